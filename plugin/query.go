@@ -12,6 +12,8 @@ type Query struct {
 	// Radius, if set, is the greatest distance to return, inclusive and in the metric's units.
 	// Zero and negative radii are real values: write Radius: new(0.25).
 	Radius *float64
+	// Filter limits the search to the records that match it, before the nearest K are taken.
+	Filter Filter
 	// WithVectors asks for each match's vector.
 	WithVectors bool
 	// Stats, if set, receives an account of the search. Queries must not share one.
