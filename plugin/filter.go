@@ -42,7 +42,7 @@ type Filter struct {
 type FilterNode struct {
 	Op       FilterOp
 	Field    string
-	Values   []any    // normalised, distinct, and sorted by [CompareValues]
+	Values   []any    // normalised and distinct; never lists or maps
 	Operands []Filter // of OpAnd, OpOr and OpNot
 }
 
@@ -190,7 +190,7 @@ func condition[T any](op FilterOp, field string, values ...T) Filter {
 			return badFilter("field %.64q: a map is not a value to compare with; name a nested field as \"outer.inner\"", field)
 		}
 	}
-	slices.SortFunc(scalars, CompareValues)
-	scalars = slices.CompactFunc(scalars, func(a, b any) bool { return CompareValues(a, b) == 0 })
+	slices.SortFunc(scalars, compareValues)
+	scalars = slices.CompactFunc(scalars, func(a, b any) bool { return compareValues(a, b) == 0 })
 	return Filter{node: FilterNode{Op: op, Field: field, Values: scalars}, depth: 1, terms: 1 + len(scalars)}
 }

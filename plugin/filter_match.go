@@ -60,7 +60,7 @@ func (n *FilterNode) holds(v any) bool {
 	if kindOf(v) != kindOf(n.Values[0]) {
 		return false
 	}
-	switch order := CompareValues(v, n.Values[0]); n.Op {
+	switch order := compareValues(v, n.Values[0]); n.Op {
 	case OpLess:
 		return order < 0
 	case OpLessOrEqual:
@@ -73,7 +73,7 @@ func (n *FilterNode) holds(v any) bool {
 }
 
 func (n *FilterNode) hasValue(v any) bool {
-	_, found := slices.BinarySearchFunc(n.Values, v, CompareValues)
+	_, found := slices.BinarySearchFunc(n.Values, v, compareValues)
 	return found
 }
 
@@ -105,10 +105,9 @@ func kindOf(v any) valueKind {
 	return kindOther
 }
 
-// CompareValues is the order in which an index can keep normalised metadata values: nil, false,
-// true, numbers by exact value, strings bytewise, and then all lists and maps as one. It returns
-// -1, 0 or +1.
-func CompareValues(a, b any) int {
+// compareValues orders normalised values: nil, false, true, numbers by exact value, strings
+// bytewise, and then all lists and maps as one.
+func compareValues(a, b any) int {
 	kind := kindOf(a)
 	if order := cmp.Compare(kind, kindOf(b)); order != 0 {
 		return order

@@ -102,7 +102,7 @@ func TestCompareValuesIsExact(t *testing.T) {
 	}
 	for _, a := range numbers {
 		for _, b := range numbers {
-			if got, want := CompareValues(a, b), exact(a).Cmp(exact(b)); got != want {
+			if got, want := compareValues(a, b), exact(a).Cmp(exact(b)); got != want {
 				t.Errorf("%T %[1]v against %T %[2]v: got %d, want %d", a, b, got, want)
 			}
 		}

@@ -39,15 +39,14 @@ func BenchmarkSelect(b *testing.B) {
 	for key := 0; key < benchRecords; key += 37 {
 		x = x.Apply(changes[key])
 	}
-	percents := make([]int, 100)
-	for i := range percents {
-		percents[i] = i
-	}
+	shuffled := rand.New(rand.NewPCG(3, 0)).Perm(100)
+	percents := slices.Sorted(slices.Values(shuffled))
 	for _, share := range benchShares {
 		n := share * benchRecords
 		in := plugin.In("percent", percents[:int(share*100)]...)
+		scattered := plugin.In("percent", shuffled[:int(share*100)]...)
 		if share < 0.01 {
-			in = plugin.In("rank", percents[:int(n)]...)
+			in, scattered = plugin.In("rank", percents[:int(n)]...), plugin.In("rank", shuffled[:int(n)]...)
 		}
 		for _, c := range []struct {
 			name   string
@@ -56,6 +55,7 @@ func BenchmarkSelect(b *testing.B) {
 			{"equal", plugin.Equal(fmt.Sprint(share), true)},
 			{"not", plugin.NotEqual(fmt.Sprint(share), false)},
 			{"in", in},
+			{"in-scattered", scattered},
 			{"less", plugin.Less("rank", n)},
 			{"between", plugin.And(plugin.GreaterOrEqual("rank", 700), plugin.Less("rank", 700+n))},
 		} {

@@ -17,6 +17,9 @@ import (
 // windowKeys is how many keys a window spans. A key's offset in its window is a uint16.
 const windowKeys = 1 << 16
 
+// sizeRatio trades the copying that updates do against the segments that a filter visits.
+const sizeRatio = 8
+
 // An Index is an immutable snapshot, safe for concurrent use. The zero Index is empty.
 type Index struct {
 	windows []window // ascending, none empty
@@ -88,12 +91,12 @@ func (w window) apply(changes []Change) window {
 	return next
 }
 
-// push appends s, merging so that each segment stays more than twice the size of the next.
+// push appends s, merging so that each segment stays over sizeRatio times the size of the next.
 func (w *window) push(s segment) {
 	if len(s.keys) == 0 {
 		return
 	}
-	for last := len(w.segments) - 1; last >= 0 && w.segments[last].size() <= 2*s.size(); last-- {
+	for last := len(w.segments) - 1; last >= 0 && w.segments[last].size() <= sizeRatio*s.size(); last-- {
 		s = merge(w.segments[last], s)
 		w.segments = slices.Delete(w.segments, last, last+1)
 	}

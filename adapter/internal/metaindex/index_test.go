@@ -57,12 +57,16 @@ func (g generator) filter(depth int) plugin.Filter {
 		operands := []plugin.Filter{g.filter(depth - 1), g.filter(depth - 1), g.filter(depth - 1)}
 		return pick(g, []plugin.Filter{plugin.Not(operands[0]), plugin.And(operands[:g.IntN(4)]...), plugin.Or(operands[:g.IntN(4)]...)})
 	}
+	values := make([]any, g.IntN(len(scalars)))
+	for i := range values {
+		values[i] = pick(g, scalars)
+	}
 	bound := pick(g, ordered)
 	if path == "n" {
 		bound = g.Float64()
 	}
 	return pick(g, []plugin.Filter{
-		plugin.Exists(path), plugin.Equal("half", true), plugin.In(path, pick(g, scalars), pick(g, scalars)),
+		plugin.Exists(path), plugin.Equal("half", true), plugin.In(path, values...),
 		plugin.Contains(path, pick(g, scalars)), plugin.TextContains(fmt.Sprint(g.IntN(10))),
 		plugin.Less(path, bound), plugin.LessOrEqual(path, bound), plugin.Greater(path, bound), plugin.GreaterOrEqual(path, bound),
 	})

@@ -2,15 +2,16 @@ package metaindex
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"sort"
 
 	"github.com/bits-and-blooms/bitset"
 )
 
-// stride is the number of postings between parity bitmaps. It trades their memory (4 bytes a
+// stride is the number of postings between parity bitmaps. It trades their memory (8 bytes a
 // posting) against the bits that a lookup flips one at a time (at most this many).
-const stride = 2048
+const stride = 1024
 
 // A segment lists, for each term of some records in one window, the records that have it. Its
 // slices are never changed once it is built, and hold no pointer per term for the collector to scan.
@@ -121,10 +122,8 @@ func (s segment) without(keys []uint16) segment {
 		if _, found := slices.BinarySearch(s.keys, key); !found || s.isDead(key) {
 			continue
 		}
-		if s.dead == nil {
-			s.dead = bitset.New(windowKeys)
-		} else if s.dead == shared {
-			s.dead = shared.Clone()
+		if s.dead == shared {
+			s.dead = cmp.Or(shared, noKeys).Clone()
 		}
 		s.dead.Set(uint(key))
 		s.deadCount++
@@ -147,35 +146,55 @@ func (s segment) withParities() segment {
 	return s
 }
 
+var noKeys = bitset.New(windowKeys)
+
+// wordsOf lets loops over keys do without bounds checks.
+func wordsOf(set *bitset.BitSet) *[windowKeys / 64]uint64 {
+	return (*[windowKeys / 64]uint64)(set.Words())
+}
+
 func flip(set *bitset.BitSet, keys []uint16) {
-	words := (*[windowKeys / 64]uint64)(set.Words())
+	words := wordsOf(set)
 	for _, key := range keys {
 		words[key/64] ^= 1 << (key % 64)
 	}
 }
 
-// find returns the numbers of the terms in r, as a half-open interval.
-func (s *segment) find(r termRange) (from, to int) {
+// seek returns the first term, from number i on, that is not below target.
+func (s *segment) seek(i int, target []byte) int {
+	// The next term or the one after is the usual answer, and needs no search.
 	n := s.terms()
-	from = sort.Search(n, func(i int) bool { return bytes.Compare(s.term(i), r.from) >= 0 })
-	// Most ranges hold one term or none, and need no second search.
-	for to = from; to < min(from+2, n); to++ {
-		if bytes.Compare(s.term(to), r.to) >= 0 {
-			return from, to
+	for end := min(i+2, n); i < end; i++ {
+		if bytes.Compare(s.term(i), target) >= 0 {
+			return i
 		}
 	}
-	return from, to + sort.Search(n-to, func(i int) bool { return bytes.Compare(s.term(to+i), r.to) >= 0 })
+	return i + sort.Search(n-i, func(j int) bool { return bytes.Compare(s.term(i+j), target) >= 0 })
 }
 
-// collect adds to out the live keys that have a term in r.
-func (s *segment) collect(r termRange, out *bitset.BitSet) {
-	from, to := s.find(r)
+// collect adds to out the live keys that have a term in any of ranges, which ascend. Ranges with no
+// term between them are taken as one.
+func (s *segment) collect(ranges []termRange, out *bitset.BitSet) {
+	from, to := 0, 0
+	for _, r := range ranges {
+		next := s.seek(to, r.from)
+		if next == s.terms() {
+			break
+		}
+		if next > to {
+			s.collectTerms(from, to, out)
+			from = next
+		}
+		to = s.seek(next, r.to)
+	}
+	s.collectTerms(from, to, out)
+}
+
+func (s *segment) collectTerms(from, to int, out *bitset.BitSet) {
 	if keys := s.keysOf(from, to); len(keys) < stride || s.repeats && to-from > 1 {
-		words := (*[windowKeys / 64]uint64)(out.Words())
+		words, dead := wordsOf(out), wordsOf(cmp.Or(s.dead, noKeys))
 		for _, key := range keys {
-			if !s.isDead(key) {
-				words[key/64] |= 1 << (key % 64)
-			}
+			words[key/64] |= 1 << (key % 64) &^ dead[key/64]
 		}
 		return
 	}

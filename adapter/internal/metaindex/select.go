@@ -140,19 +140,13 @@ func (w *window) evaluate(ctx context.Context, p *plan, hopeful bool) *bitset.Bi
 		}
 		scratch.Put(operand)
 	}
-	w.collect(p.sure, out)
-	if hopeful {
-		w.collect(p.unsure, out)
-	}
-	return out
-}
-
-func (w *window) collect(ranges []termRange, out *bitset.BitSet) {
-	for i := range w.segments {
-		for _, r := range ranges {
-			w.segments[i].collect(r, out)
+	for i := 0; i < len(w.segments) && len(p.sure) > 0; i++ {
+		w.segments[i].collect(p.sure, out)
+		if hopeful {
+			w.segments[i].collect(p.unsure, out)
 		}
 	}
+	return out
 }
 
 var scratch = sync.Pool{New: func() any { return bitset.New(windowKeys) }}

@@ -121,11 +121,11 @@ type termRange struct{ from, to []byte }
 
 // only returns the range that holds term and no other.
 func only(term []byte) termRange {
-	next := append(term, 0) //nolint:gocritic // both ends share one array
-	return termRange{term, next}
+	return termRange{term, append(term, 0)}
 }
 
-// rangesOf returns the terms that surely meet a condition on a field, and those that may.
+// rangesOf returns the terms that surely meet a condition on a field, and those that may,
+// each in ascending order.
 func rangesOf(n plugin.FilterNode) (sure, unsure []termRange) {
 	field := fieldPrefix(n.Field)
 	switch n.Op {
@@ -137,6 +137,7 @@ func rangesOf(n plugin.FilterNode) (sure, unsure []termRange) {
 		for _, value := range n.Values {
 			sure = append(sure, only(appendValue(field, value)))
 		}
+		slices.SortFunc(sure, func(a, b termRange) int { return bytes.Compare(a.from, b.from) })
 		return sure, nil
 	}
 
@@ -145,8 +146,8 @@ func rangesOf(n plugin.FilterNode) (sure, unsure []termRange) {
 	below, above := tied.from, tied.to
 	if s, _ := n.Values[0].(string); len(s) > maxInline {
 		// Long strings that begin as this one does lie in the order of their hashes.
-		cut := slices.Clip(term[:len(term)-sha256.Size])
-		below, above = append(cut, 0), append(cut, bytes.Repeat([]byte{0xff}, sha256.Size+1)...)
+		cut := term[:len(term)-sha256.Size]
+		below, above = slices.Concat(cut, []byte{0}), slices.Concat(cut, bytes.Repeat([]byte{0xff}, sha256.Size+1))
 		unsure = []termRange{{below, above}}
 	} else if n.Op == plugin.OpLessOrEqual || n.Op == plugin.OpGreaterOrEqual {
 		below, above = above, below
