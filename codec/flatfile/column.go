@@ -1,0 +1,249 @@
+package flatfile
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// sampleRows is how many rows, at most, are looked at to map a file's columns.
+const sampleRows = 1000
+
+// The usual names of columns, as normalName spells them, likeliest first.
+var (
+	idNames     = []string{"id", "uuid", "docid", "documentid", "chunkid", "recordid", "key", "pk"}
+	vectorNames = []string{"vector", "embedding", "embeddings", "vectors", "vec", "emb", "values", "features"}
+	textNames   = []string{"text", "content", "pagecontent", "document", "chunk", "passage", "sentence", "body", "contents"}
+	nestedNames = []string{"metadata", "meta", "payload", "cmetadata"}
+	labelNames  = []string{"label", "labels", "class", "target", "category", "cluster", "species"}
+	indexNames  = []string{"index", "idx", "unnamed0", "indexlevel0", "level0", "row", "rowid"}
+	wordNames   = []string{"word", "token", "name"}
+)
+
+func normalName(name string) string {
+	return strings.Map(func(c rune) rune {
+		if strings.ContainsRune(" _-:\u00a0", c) {
+			return -1
+		}
+		return c
+	}, strings.ToLower(name))
+}
+
+func isUsualName(name string) bool {
+	return slices.Contains(slices.Concat(idNames, vectorNames, textNames, nestedNames, labelNames, indexNames, wordNames), normalName(name))
+}
+
+// A shape is what a cell, or most of a column, holds.
+type shape int
+
+const (
+	missingShape shape = iota
+	numberShape
+	vectorShape
+	textShape
+	objectShape
+	otherShape
+	shapes
+)
+
+var (
+	missingMarks = []string{"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "infinity", "-infinity"}
+	// dressedNumber matches numbers with units or grouped digits. They count as numbers so that
+	// their column is refused as coordinates rather than quietly left out.
+	dressedNumber = regexp.MustCompile(`^[-+−(]?[$€£]?-?(\d+|\d{1,3}([.,'’ \x{a0}\x{202f}]\d{3})+)([.,]\d+)?([eE][-+]?\d+)?[ \x{a0}]?[-%$€£)]?$`)
+)
+
+// shapeOf classifies a cell of a table.
+func shapeOf(cell []byte) shape {
+	for _, point := range []byte(".,") {
+		if _, end := scanFloat(cell, 0, point); end == len(cell) {
+			return numberShape
+		}
+	}
+	cell = bytes.TrimSpace(cell)
+	if len(cell) < 64 {
+		if slices.Contains(missingMarks, strings.ToLower(string(cell))) {
+			return missingShape
+		}
+		if isNumber(cell) || dressedNumber.Match(cell) {
+			return numberShape
+		}
+	}
+	return stringShape(cell)
+}
+
+// stringShape tells vectors and JSON objects that are written in a string from plain text.
+func stringShape(s []byte) shape {
+	inner, bracketed := unwrap(s)
+	if len(s) > 1 && s[0] == '{' && (len(inner) == 0 || inner[0] == '"') {
+		return objectShape
+	}
+	end := slices.IndexFunc(inner, endsNumber)
+	if end < 0 {
+		end = len(inner)
+	}
+	if !isNumber(unwrapScalar(inner[:end])) {
+		return textShape
+	}
+	if vector, err := parseVector(s, 0); bracketed && (err == nil || end < len(inner)) || len(vector) > 1 {
+		return vectorShape
+	}
+	return textShape
+}
+
+// A column is a table's column or a record's key, with what a sample of its cells held.
+type column struct {
+	name     string // empty if the file gives none
+	position int    // from 1
+	counts   [shapes]int
+
+	texts     map[string]bool // the distinct ones
+	words     int
+	numbers   []float64
+	fractions bool // a number was not written as a whole one
+}
+
+func (c *column) observe(s shape, cell []byte) {
+	c.counts[s]++
+	switch s {
+	case numberShape:
+		f, end := scanFloat(cell, 0, '.')
+		c.numbers = append(c.numbers, float64(f))
+		c.fractions = c.fractions || end != len(cell) || float64(f) != math.Trunc(float64(f))
+	case textShape:
+		if c.texts == nil {
+			c.texts = map[string]bool{}
+		}
+		c.texts[string(cell)] = true
+		c.words += bytes.Count(cell, []byte{' '}) + 1 + len(cell)/64 // not every script has spaces
+	}
+}
+
+// shape is the commonest one. Numbers win ties, so that a typing error is reported.
+func (c *column) shape() shape {
+	best, most := missingShape, 0
+	for s := numberShape; s < shapes; s++ {
+		if c.counts[s] > most {
+			best, most = s, c.counts[s]
+		}
+	}
+	return best
+}
+
+func (c *column) named(names []string) bool { return slices.Contains(names, normalName(c.name)) }
+
+func (c *column) isProse() bool { return c.shape() == textShape && c.words >= 3*c.counts[textShape] }
+
+// couldBeID reports whether the column holds short texts that all differ.
+func (c *column) couldBeID() bool {
+	return c.shape() == textShape && !c.isProse() && len(c.texts) == c.counts[textShape] && c.counts[missingShape] == 0
+}
+
+// rises reports whether the column holds whole numbers in rising order, and whether by steps of one.
+func (c *column) rises() (rising, counting bool) {
+	n := len(c.numbers)
+	if c.fractions || n == 0 {
+		return false, false
+	}
+	for i := 1; i < n; i++ {
+		if c.numbers[i] <= c.numbers[i-1] {
+			return false, false
+		}
+	}
+	return true, c.numbers[n-1]-c.numbers[0] == float64(n-1)
+}
+
+// key is the column's name in metadata.
+func (c *column) key() string {
+	if c.name == "" {
+		return "column" + strconv.Itoa(c.position)
+	}
+	return c.name
+}
+
+// String names the column in messages, after the word "column".
+func (c *column) String() string {
+	if c.name == "" {
+		return strconv.Itoa(c.position)
+	}
+	return fmt.Sprintf("%d (%s)", c.position, quote(c.name))
+}
+
+// findColumn looks a column up by name, then by name in any letter case, then by position.
+func findColumn(columns []*column, spec string) int {
+	if spec = strings.TrimSpace(spec); spec == "" {
+		return -1
+	}
+	if i := slices.IndexFunc(columns, func(c *column) bool { return c.name == spec }); i >= 0 {
+		return i
+	}
+	if i := slices.IndexFunc(columns, func(c *column) bool { return strings.EqualFold(c.name, spec) }); i >= 0 {
+		return i
+	}
+	if position, err := strconv.Atoi(spec); err == nil && position >= 1 && position <= len(columns) {
+		return position - 1
+	}
+	return -1
+}
+
+// findColumns resolves a list of columns and ranges.
+func findColumns(columns []*column, spec string) ([]int, error) {
+	if i := findColumn(columns, spec); i >= 0 {
+		return []int{i}, nil
+	}
+	var found []int
+	for part := range strings.SplitSeq(spec, ",") {
+		first, last := findRange(columns, part)
+		if first < 0 {
+			return nil, noSuchColumn("--vector-columns", part, columns)
+		}
+		for i := first; i <= last; i++ {
+			found = append(found, i)
+		}
+	}
+	return found, nil
+}
+
+func findRange(columns []*column, spec string) (first, last int) {
+	if i := findColumn(columns, spec); i >= 0 {
+		return i, i
+	}
+	for i := range len(spec) { // names may have dashes of their own
+		if spec[i] != '-' && spec[i] != ':' {
+			continue
+		}
+		from, to := spec[:i], spec[i+1:]
+		first, last = findColumn(columns, from), findColumn(columns, to)
+		if to == "" {
+			last = len(columns) - 1
+		}
+		// Under a header of 0,1,2 a range must not start at a name and end at a position.
+		if first >= 0 && last >= first && to != "" && columns[first].name == from && isNumber([]byte(from)) && columns[last].name != to {
+			break
+		}
+		if first >= 0 && last >= first {
+			return first, last
+		}
+	}
+	return -1, -1
+}
+
+func noSuchColumn(flag, spec string, columns []*column) error {
+	return fmt.Errorf("%s: there is no column %s; positions count from 1, and the columns are %s", flag, quote(spec), listColumns(columns))
+}
+
+func listColumns(columns []*column) string {
+	var names []string
+	for i, c := range columns {
+		if i < 8 || i == len(columns)-1 {
+			names = append(names, c.String())
+		} else if i == 8 {
+			names = append(names, "…")
+		}
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,124 @@
+package flatfile
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// findVector finds the vector when the options do not name it. A wrong guess here would change
+// distances, so every doubt is an error.
+func (p *plan) findVector(opts Options) error {
+	whole := p.free(func(c *column) bool { return c.named(vectorNames) && c.shape() == vectorShape })
+	if len(whole) == 0 {
+		whole = p.free(func(c *column) bool { return c.shape() == vectorShape })
+		if len(whole) == 1 && len(p.free(isNumbered)) > 1 {
+			return fmt.Errorf("%w: the vector may be column %s or the numbered columns: pass --vector-columns %s or --vector-columns %s",
+				ErrAmbiguous, p.columns[whole[0]], p.ranges(whole), p.ranges(p.free(isNumbered)))
+		}
+	}
+	if len(whole) == 0 { // named as the vector and unreadable: its rows will say why
+		whole = p.free(func(c *column) bool { return c.named(vectorNames[:3]) && c.shape() != numberShape })
+	}
+	switch {
+	case len(whole) == 1:
+		return p.setVector(whole)
+	case len(whole) > 1:
+		return fmt.Errorf("%w: columns %s and %s both hold vectors: choose one with --vector-columns",
+			ErrAmbiguous, p.columns[whole[0]], p.columns[whole[1]])
+	}
+
+	numeric := p.free(func(c *column) bool { return c.shape() == numberShape && p.mayBeCoordinate(c) })
+	if len(numeric) == 0 {
+		return fmt.Errorf("no column holds vectors or coordinates: the columns are %s; name the right ones with --vector-columns", listColumns(p.columns))
+	}
+	// A column of gaps or faults among the coordinates is one of them, for its rows to be refused.
+	first, last := numeric[0]+1, numeric[len(numeric)-1]+1
+	stems := map[string]bool{}
+	for _, i := range numeric {
+		stems[stem(p.columns[i].name)] = true
+	}
+	numeric = p.free(func(c *column) bool {
+		between := first < c.position && c.position < last
+		sibling := stem(c.name) != c.name && stems[stem(c.name)]
+		return p.mayBeCoordinate(c) && (c.shape() == numberShape || sibling ||
+			between && (c.shape() == missingShape || c.counts[numberShape] > 0))
+	})
+	if err := p.setVector(numeric); err != nil {
+		return err
+	}
+	return p.doubtCoordinates(opts)
+}
+
+var foreignKey = regexp.MustCompile(`[_ .-](?i:id)$|[a-z]I[dD]$`)
+
+func (p *plan) mayBeCoordinate(c *column) bool {
+	return !c.named(idNames) && !c.named(labelNames) && !c.named(indexNames) && !p.isFrameIndex(c) && !foreignKey.MatchString(c.name)
+}
+
+// stem is a name without its final number: "dim_" for "dim_12".
+func stem(name string) string { return strings.TrimRight(name, "0123456789") }
+
+func isNumbered(c *column) bool { return c.shape() == numberShape && stem(c.name) != c.name }
+
+// doubtCoordinates looks for numeric columns that are probably something else.
+func (p *plan) doubtCoordinates(opts Options) error {
+	var numbered, others []int
+	for _, i := range p.vector {
+		if c := p.columns[i]; stem(c.name) != c.name {
+			numbered = append(numbered, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	all := "--vector-columns " + p.ranges(p.vector)
+	switch {
+	case len(others) == 0 || len(p.vector) < 2:
+		return nil
+	case len(numbered) > 1:
+		return fmt.Errorf("%w: column %s holds numbers, but is not named like the numbered columns: pass --vector-columns %s to keep it as metadata, or %s if it is a coordinate",
+			ErrAmbiguous, p.columns[others[0]], p.ranges(numbered), all)
+	}
+
+	var doubts, flags []string
+	rest := p.vector
+	if first := p.columns[rest[0]]; first.position == 1 && opts.IDColumn == "" && p.looksLikeID(first, rest[1:]) {
+		doubts = append(doubts, fmt.Sprintf("column %s holds whole numbers that look like IDs", first))
+		flags, rest = append(flags, "--id-column "+p.ranges(rest[:1])), rest[1:]
+	}
+	if last := p.columns[rest[len(rest)-1]]; last.position == len(p.columns) && p.looksLikeClass(last, rest[:len(rest)-1]) {
+		doubts = append(doubts, fmt.Sprintf("column %s holds a few whole numbers that look like classes", last))
+		rest = rest[:len(rest)-1]
+	}
+	if len(doubts) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: %s: pass %s if so, or %s if all are coordinates", ErrAmbiguous,
+		strings.Join(doubts, ", and "), strings.Join(append(flags, "--vector-columns "+p.ranges(rest)), " "), all)
+}
+
+// looksLikeID reports whether c rises before fractions, counts the rows, or dwarfs the other columns.
+func (p *plan) looksLikeID(c *column, others []int) bool {
+	if c.fractions || len(c.numbers) < 2 {
+		return false
+	}
+	fractions, largest := false, 1.0
+	for _, i := range others {
+		fractions = fractions || p.columns[i].fractions
+		for _, f := range p.columns[i].numbers {
+			largest = max(largest, math.Abs(f))
+		}
+	}
+	rising, counting := c.rises()
+	return rising && fractions && (c.name == "" || len(c.numbers) >= 5) || counting && len(c.numbers) >= 10 ||
+		c.name == "" && slices.Min(c.numbers) > 1000*largest
+}
+
+// looksLikeClass reports whether c has a few whole values where all the other columns have fractions.
+func (p *plan) looksLikeClass(c *column, others []int) bool {
+	distinct := len(slices.Compact(slices.Sorted(slices.Values(c.numbers))))
+	return !c.fractions && len(others) > 1 && len(c.numbers) >= 10 && 2*distinct <= len(c.numbers) &&
+		!slices.ContainsFunc(others, func(i int) bool { return !p.columns[i].fractions })
+}

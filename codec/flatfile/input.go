@@ -1,0 +1,219 @@
+package flatfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// An input is the bytes of a file or stream, with a count of how many were read.
+type input struct {
+	name   string
+	raw    io.Reader
+	closer io.Closer
+	file   *os.File // nil unless the input can be read more than once
+	isDir  bool
+	size   int64
+	done   atomic.Int64
+
+	stream  *bufio.Reader // set by start: the content, decompressed
+	gzipped bool
+}
+
+func openInput(path string) (*input, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	in := &input{name: path, raw: f, closer: f}
+	switch {
+	case info.IsDir():
+		in.file, in.isDir = f, true
+	case info.Mode().IsRegular():
+		in.file, in.size = f, info.Size()
+	}
+	return in, nil
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	n, err := in.raw.Read(p)
+	in.done.Add(int64(n))
+	return n, err
+}
+
+func (in *input) start() error {
+	const bufferBytes = 128 << 10
+	in.stream = bufio.NewReaderSize(in, bufferBytes)
+	head, err := in.stream.Peek(3)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if in.gzipped = string(head) == "\x1f\x8b\x08"; in.gzipped {
+		unzipped, err := gzip.NewReader(in.stream)
+		if err != nil {
+			return fmt.Errorf("reading gzip: %w", cutShort(err))
+		}
+		in.stream = bufio.NewReaderSize(unzipped, bufferBytes)
+	}
+	return nil
+}
+
+// seekable reports whether the content can be read at any offset of in.file.
+func (in *input) seekable() bool { return in.file != nil && !in.gzipped }
+
+func (in *input) text() *window {
+	return &window{r: transform.NewReader(in.stream, unicode.BOMOverride(transform.Nop)), line: 1, newline: '\n'}
+}
+
+func (in *input) close() error {
+	closer := in.closer
+	if in.closer = nil; closer == nil {
+		return nil
+	}
+	return closer.Close()
+}
+
+var errCutShort = errors.New("the file is cut short")
+
+// cutShort rewords an end of file where more was due.
+func cutShort(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
+	}
+	return err
+}
+
+// maxRowBytes limits a row of text. It leaves room for the largest record, with escapes.
+const maxRowBytes = 128 << 20
+
+var errRowTooLong = fmt.Errorf("the row is longer than %d MB: is a quote or a bracket left open?", maxRowBytes>>20)
+
+// A window is the unread part of a text, of which its user sees as much as it asks for.
+// Slices of it are valid until the next call of more.
+type window struct {
+	r       io.Reader
+	buf     []byte
+	unread  []byte
+	line    int64 // of the first unread byte
+	newline byte
+	err     error // why nothing follows unread
+}
+
+func (w *window) atEnd() bool { return errors.Is(w.err, io.EOF) }
+
+// more extends the window, doubling it when it is full so that rescanning a long row stays linear.
+// Reaching the end is no error; asking again there is.
+func (w *window) more() error {
+	if w.err != nil {
+		return w.err
+	}
+	if len(w.unread) >= maxRowBytes {
+		return errRowTooLong
+	}
+	if size := min(max(2*len(w.unread), 64<<10), maxRowBytes); size > len(w.buf) {
+		w.buf = make([]byte, size)
+	}
+	n := copy(w.buf, w.unread)
+	for n < len(w.buf) && w.err == nil {
+		var read int
+		read, w.err = w.r.Read(w.buf[n:])
+		n += read
+	}
+	if errors.Is(w.err, io.ErrUnexpectedEOF) {
+		w.err = errCutShort
+	}
+	w.unread = w.buf[:n]
+	return nil
+}
+
+// take consumes n bytes.
+func (w *window) take(n int) []byte {
+	taken := w.unread[:n]
+	w.unread = w.unread[n:]
+	w.line += int64(bytes.Count(taken, []byte{w.newline}))
+	return taken
+}
+
+// sample returns the start of the text without consuming it, and settles how its lines end.
+func (w *window) sample() ([]byte, error) {
+	const enoughBytes, enoughLines, mostBytes = 256 << 10, 50, 16 << 20
+	for w.err == nil && len(w.unread) < mostBytes &&
+		(len(w.unread) < enoughBytes || bytes.Count(w.unread, []byte{'\n'}) < enoughLines) {
+		if err := w.more(); err != nil {
+			return nil, err
+		}
+	}
+	if len(w.unread) == 0 && !w.atEnd() {
+		return nil, w.err
+	}
+	if bytes.IndexByte(w.unread, '\n') < 0 && bytes.IndexByte(w.unread, '\r') >= 0 {
+		w.newline = '\r'
+	}
+	return w.unread, nil
+}
+
+// preview returns a window on what w holds now. It ends in io.EOF only if w does.
+func (w *window) preview() *window {
+	p := *w
+	if p.err == nil {
+		p.err = errCutShort
+	}
+	return &p
+}
+
+// nextLine returns the next line without its ending, or io.EOF.
+func (w *window) nextLine(at *Position) ([]byte, error) {
+	at.Line = w.line
+	for {
+		if i := bytes.IndexByte(w.unread, w.newline); i >= 0 {
+			return bytes.TrimRight(w.take(i+1), "\r\n"), nil
+		}
+		if w.atEnd() && len(w.unread) > 0 {
+			return bytes.TrimRight(w.take(len(w.unread)), "\r"), nil
+		}
+		if err := w.more(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// nextFilledLine is nextLine without blank lines and padding.
+func (w *window) nextFilledLine(at *Position) ([]byte, error) {
+	for {
+		line, err := w.nextLine(at)
+		if line = trim(line); err != nil || len(line) > 0 {
+			return line, err
+		}
+	}
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+
+// skipSpace returns the index of the first byte from i on that is not white space.
+func skipSpace(b []byte, i int) int {
+	for i < len(b) && isSpace(b[i]) {
+		i++
+	}
+	return i
+}
+
+// trim removes ASCII white space only: to GloVe, a no-break space is a word.
+func trim(b []byte) []byte {
+	b = b[skipSpace(b, 0):]
+	for len(b) > 0 && isSpace(b[len(b)-1]) {
+		b = b[:len(b)-1]
+	}
+	return b
+}

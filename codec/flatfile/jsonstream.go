@@ -1,0 +1,253 @@
+package flatfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// isJSONLines tells JSON Lines from one JSON document, which may well be on one line.
+func isJSONLines(w *window, named Format) bool {
+	first, err := nextJSONLine(w, &Position{})
+	if err != nil {
+		return false
+	}
+	second, err := nextJSONLine(w, &Position{})
+	whole := func(line []byte) bool { return structural[line[0]] && valueEnd(line, 0) == len(line) }
+	if err != nil {
+		return named == JSONL && whole(first) && !holdsRecords(first)
+	}
+	return whole(first) || named == JSONL && first[0] != '[' && whole(second)
+}
+
+func nextJSONLine(w *window, at *Position) ([]byte, error) {
+	for {
+		line, err := w.nextFilledLine(at)
+		if err != nil {
+			return nil, err
+		}
+		// Files that were joined end to end keep their byte-order marks.
+		line = bytes.TrimSuffix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte(","))
+		if len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
+			return line, nil
+		}
+	}
+}
+
+// holdsRecords reports whether b starts as an array of objects or arrays.
+func holdsRecords(b []byte) bool {
+	i := skipSpace(b, 1)
+	return i < len(b) && b[0] == '[' && (b[i] == '{' || b[i] == '[')
+}
+
+// listNames are the keys under which APIs and other stores put their records.
+var listNames = []string{"data", "embeddings", "vectors", "points", "records", "items", "rows", "results", "documents"}
+
+// parallelNames are the keys of lists that run beside a list of vectors, and what each holds.
+var parallelNames = map[string]string{"ids": "id", "documents": "text", "texts": "text", "metadatas": "metadata", "labels": "label"}
+
+// A jsonDocument yields the values of a JSON text, going into outer arrays so that they are
+// never held whole.
+type jsonDocument struct {
+	w    *window
+	open []byte // the closing brackets that are due
+}
+
+// peek skips white space, commas and comment lines, and returns some of what follows.
+func (d *jsonDocument) peek() ([]byte, error) {
+	for {
+		b := d.w.unread
+		n := skipSpace(b, 0)
+		switch {
+		case n > 0:
+			d.w.take(n)
+		case len(b) == 0 || len(b) < 4096 && d.w.err == nil:
+			if err := d.w.more(); err != nil {
+				return nil, err
+			}
+		case b[0] == ',' || b[0] == ':':
+			d.w.take(1)
+		case b[0] == '#' || bytes.HasPrefix(b, []byte("//")):
+			if _, err := d.w.nextLine(&Position{}); err != nil {
+				return nil, err
+			}
+		default:
+			return b, nil
+		}
+	}
+}
+
+// value consumes the next value, unless it is longer than limit.
+func (d *jsonDocument) value(limit int) ([]byte, error) {
+	for {
+		if end := valueEnd(d.w.unread, 0); end > 0 && (end < len(d.w.unread) || d.w.err != nil) {
+			return d.w.take(end), nil
+		}
+		if len(d.w.unread) >= limit {
+			return nil, errRowTooLong
+		}
+		if err := d.w.more(); err != nil {
+			return nil, fmt.Errorf("invalid JSON: %w", cutShort(err))
+		}
+	}
+}
+
+// wholeObjectBytes is the size up to which an outer object is read in one piece.
+const wholeObjectBytes = 32 << 20
+
+func (d *jsonDocument) next(at *Position) ([]byte, error) {
+	for {
+		b, err := d.peek()
+		at.Line = d.w.line
+		if errors.Is(err, io.EOF) && len(d.open) > 0 {
+			err = fmt.Errorf("invalid JSON: %w", errCutShort)
+		}
+		if err != nil {
+			return nil, err
+		}
+		var due byte
+		if len(d.open) > 0 {
+			due = d.open[len(d.open)-1]
+		}
+		switch {
+		case due != 0 && b[0] == due:
+			d.open = d.open[:len(d.open)-1]
+			d.w.take(1)
+		case due == '}':
+			if err := d.enterMember(); err != nil {
+				return nil, err
+			}
+		case due == 0 && (holdsRecords(b) || b[0] == '[' && bytes.HasPrefix(trim(b[1:]), []byte("]"))):
+			d.enter()
+		case due == 0 && b[0] == '{':
+			if value, err := d.value(wholeObjectBytes); !errors.Is(err, errRowTooLong) {
+				return value, err
+			}
+			d.enter()
+		case b[0] == ']' || b[0] == '}' || due == 0 && b[0] != '[':
+			return nil, syntaxError(b, 0, "a record or a vector")
+		default:
+			return d.value(maxRowBytes)
+		}
+	}
+}
+
+func (d *jsonDocument) enter() { d.open = append(d.open, closers[d.w.take(1)[0]]) }
+
+// enterMember goes into the next member of a large outer object if it lists records, or past it.
+func (d *jsonDocument) enterMember() error {
+	raw, err := d.value(maxRowBytes)
+	if err != nil {
+		return err
+	}
+	key := normalName(string(bytes.Trim(raw, `"`)))
+	b, err := d.peek()
+	switch {
+	case err != nil:
+		return cutShort(err)
+	case slices.Contains(listNames, key) && holdsRecords(b):
+		d.enter()
+		return nil
+	case b[0] == '[':
+		return fmt.Errorf("an object of over %d MB can hold only a list of records, under a key such as \"data\", and this has a list under %s: save it as JSON Lines", wholeObjectBytes>>20, quote(key))
+	}
+	_, err = d.value(maxRowBytes)
+	return err
+}
+
+// jsonRecords splits values into the members of records. A value is a record, a bare vector, or
+// something that lists either, such as an API's response.
+type jsonRecords struct {
+	values  func(at *Position) ([]byte, error)
+	flat    bool // every object is a record
+	members []member
+
+	listed   []member            // what is left of the current list
+	parallel map[string][]member // and of the lists beside it
+	lastLine int64
+	onLine   int64
+}
+
+// bareVector is the key under which a vector without a record around it is passed on.
+const bareVector = "vector"
+
+// next returns the members of a record, which are valid until the next call.
+func (j *jsonRecords) next(at *Position) ([]member, error) {
+	members, err := j.nextMembers(at)
+	if at.Line != j.lastLine {
+		j.lastLine, j.onLine = at.Line, 0
+	}
+	if j.onLine++; j.onLine > 1 || len(j.listed) > 0 {
+		at.Row = j.onLine
+	} else {
+		at.Row = 0
+	}
+	return members, err
+}
+
+func (j *jsonRecords) nextMembers(at *Position) ([]member, error) {
+	for len(j.listed) == 0 {
+		value, err := j.values(at)
+		if err != nil {
+			return nil, err
+		}
+		members, err := j.split(value)
+		if err != nil || j.flat {
+			return members, err
+		}
+		if isList, err := j.openList(members); !isList {
+			return members, nil
+		} else if err != nil {
+			j.listed = nil
+			return nil, badRow("", err)
+		}
+	}
+	members, err := j.split(j.listed[0].value)
+	j.listed = j.listed[1:]
+	for _, key := range []string{"id", "text", "metadata", "label"} {
+		if list := j.parallel[key]; len(list) > 0 {
+			members, j.parallel[key] = append(members, member{key, list[0].value}), list[1:]
+		}
+	}
+	return members, err
+}
+
+func (j *jsonRecords) split(value []byte) (members []member, err error) {
+	if value[0] == '[' {
+		return append(j.members[:0], member{bareVector, value}), nil
+	}
+	if members, err = splitJSON(value, j.members[:0]); err != nil {
+		return nil, badRow("", err)
+	}
+	j.members = members
+	return members, nil
+}
+
+// openList starts on the list of records that the members hold, if they have no vector of their own.
+func (j *jsonRecords) openList(members []member) (isList bool, err error) {
+	i := slices.IndexFunc(members, func(m member) bool {
+		return holdsRecords(m.value) && (len(members) == 1 || slices.Contains(listNames, normalName(m.key)))
+	})
+	if i < 0 || slices.ContainsFunc(members, func(m member) bool { return jsonShape(m.value) == vectorShape && parallelNames[normalName(m.key)] == "" }) {
+		return false, nil
+	}
+	if j.listed, err = splitJSON(members[i].value, nil); err != nil {
+		return true, err
+	}
+	j.parallel = map[string][]member{}
+	for k, m := range members {
+		key := parallelNames[normalName(m.key)]
+		if key == "" || k == i || m.value[0] != '[' {
+			continue
+		}
+		if j.parallel[key], err = splitJSON(m.value, nil); err != nil {
+			return true, err
+		}
+		if len(j.parallel[key]) != len(j.listed) {
+			return true, fmt.Errorf("there are %d %s for %d vectors", len(j.parallel[key]), quote(m.key), len(j.listed))
+		}
+	}
+	return true, nil
+}

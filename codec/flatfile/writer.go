@@ -1,0 +1,159 @@
+package flatfile
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+// Write writes records to w as [JSONL], [CSV] or [Parquet], and returns how many it wrote.
+// It stops at the first error, of the records or of w.
+func Write(w io.Writer, format Format, records iter.Seq2[plugin.Record, error]) (int64, error) {
+	format, err := format.canonical()
+	if err != nil {
+		return 0, err
+	}
+	switch format {
+	case JSONL:
+		return writeLines(w, "", records, appendJSONRecord)
+	case CSV:
+		return writeLines(w, csvHeader, records, appendCSVRecord)
+	case Parquet:
+		return writeParquet(w, records)
+	case NPY:
+		return 0, errors.New("npy needs a file's name, since its IDs go into a second file")
+	}
+	return 0, fmt.Errorf("cannot write the format %q: choose jsonl, csv, parquet or npy", format)
+}
+
+// WriteFile writes records to path and returns how many it wrote. An empty format is taken from
+// the name: .jsonl, .csv, .parquet or .npy, the first two with an optional .gz. An [NPY] file
+// holds only the vectors, and their IDs go to [IDsPath].
+//
+// The file takes its name, replacing any other, only when it is complete and synced. After an
+// error, a file that was there is unchanged.
+func WriteFile(path string, format Format, records iter.Seq2[plugin.Record, error]) (n int64, err error) {
+	if ext := extension(path); format == "" && ext != "tsv" {
+		format = formatNames[ext]
+	}
+	if format, err = format.canonical(); err != nil {
+		return 0, err
+	}
+	zipped := strings.EqualFold(filepath.Ext(path), ".gz")
+	if format != JSONL && format != CSV && (zipped || format != Parquet && format != NPY) {
+		return 0, fmt.Errorf("%s: cannot write this kind of file: name it .jsonl, .csv, .parquet, .npy, .jsonl.gz or .csv.gz", path)
+	}
+	file, err := createDraft(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.discard()
+	switch {
+	case format == NPY:
+		return writeNPY(file, records)
+	case zipped:
+		zipper := gzip.NewWriter(file)
+		n, err = Write(zipper, format, records)
+		err = cmp.Or(err, zipper.Close())
+	default:
+		n, err = Write(file, format, records)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return n, publish(file)
+}
+
+// A draft is a file under a temporary name, beside the path that it is meant for.
+type draft struct {
+	*os.File
+	path string
+}
+
+func createDraft(path string) (*draft, error) {
+	mode := os.FileMode(0o666)
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is not a regular file", path)
+		}
+		mode = info.Mode().Perm() // a private file stays private
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return nil, err
+		}
+	}
+	name := filepath.Join(filepath.Dir(path), ".bisectdb-"+rand.Text()+".partial")
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return nil, fmt.Errorf("creating %s: %w", path, errors.Unwrap(err))
+	}
+	return &draft{f, path}, nil
+}
+
+// discard does nothing to a draft that was published.
+func (d *draft) discard() {
+	_ = d.Close()
+	_ = os.Remove(d.Name())
+}
+
+// publish syncs all the drafts before it gives any its name.
+func publish(drafts ...*draft) error {
+	for _, d := range drafts {
+		if err := errors.Join(d.Sync(), d.Close()); err != nil {
+			return err
+		}
+	}
+	for _, d := range drafts {
+		if err := os.Rename(d.Name(), d.path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeEach passes write the records that could be read back.
+func writeEach(records iter.Seq2[plugin.Record, error], write func(plugin.Record) error) (n int64, _ error) {
+	for record, err := range records {
+		if err != nil {
+			return n, err
+		}
+		switch err = errors.Unwrap(checkVector(record.Vector)); {
+		case err != nil:
+		case !utf8.ValidString(record.ID) || !utf8.ValidString(record.Text):
+			err = errors.New("the ID or the text is not valid UTF-8")
+		default:
+			err = write(record)
+		}
+		if err != nil {
+			return n, fmt.Errorf("writing record %s: %w", quote(record.ID), err)
+		}
+		n++
+	}
+	return n, nil
+}
+
+const writeBufferBytes = 256 << 10
+
+func writeLines(w io.Writer, header string, records iter.Seq2[plugin.Record, error], appendLine func([]byte, plugin.Record) ([]byte, error)) (int64, error) {
+	out := bufio.NewWriterSize(w, writeBufferBytes)
+	_, _ = out.WriteString(header) // a bufio.Writer keeps its error for Flush
+	var line []byte
+	n, err := writeEach(records, func(record plugin.Record) (err error) {
+		if line, err = appendLine(line[:0], record); err == nil {
+			_, err = out.Write(line)
+		}
+		return err
+	})
+	return n, cmp.Or(err, out.Flush())
+}
