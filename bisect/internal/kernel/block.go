@@ -1,0 +1,114 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// A block holds the 4-bit codes of [Lanes] samples, so that one instruction advances them all.
+// Each line below is 64 bytes: a little-endian 32-bit word for each sample.
+//
+//	line 0      Side.Norm in the high half, Side.Step in the low (both bfloat16)
+//	line 1      Side.Error, Side.Rest
+//	line 2 + g  levels 8g to 8g+3 in the bytes' low nibbles, 8g+4 to 8g+7 in the high
+const (
+	// GroupLevels is how many of a sample's levels share a line.
+	GroupLevels = 8
+	lineBytes   = 4 * Lanes
+	sideLines   = 2
+	highHalf    = 0xFFFF_0000
+)
+
+// BlockBytes is the size of a block whose codes have the given number of groups.
+func BlockBytes(groups int) int { return (sideLines + groups) * lineBytes }
+
+// Side is what a block keeps for a sample besides its levels. A block holds only the upper 16
+// bits of each number, so round them first with [Floor16] or [Ceil16].
+type Side struct{ Norm, Step, Error, Rest float32 }
+
+// Floor16 rounds a non-negative number down to one that a block holds exactly.
+func Floor16(x float32) float32 { return math.Float32frombits(math.Float32bits(x) & highHalf) }
+
+// Ceil16 rounds a non-negative number up to one that a block holds exactly.
+func Ceil16(x float32) float32 {
+	return math.Float32frombits((math.Float32bits(x) + 0xFFFF) & highHalf)
+}
+
+// Pack writes one sample into its lane of a block. Levels run from 0 to 15.
+func Pack(block []byte, lane int, side Side, levels []byte) {
+	put := func(line int, word uint32) { binary.LittleEndian.PutUint32(block[line*lineBytes+4*lane:], word) }
+	put(0, math.Float32bits(side.Norm)&highHalf|math.Float32bits(side.Step)>>16)
+	put(1, math.Float32bits(side.Error)&highHalf|math.Float32bits(side.Rest)>>16)
+	for g := range len(levels) / GroupLevels {
+		z := binary.LittleEndian.Uint64(levels[g*GroupLevels:])
+		put(sideLines+g, uint32(z)|uint32(z>>32)<<4)
+	}
+}
+
+// A Probe is one query's part in a [Scan], which gives each sample
+//
+//	bound = Const + Norm·side.Norm + Step·side.Step·(⟨Code, levels⟩ + Offset) + Error·side.Error + Rest·side.Rest
+//
+// and keeps it if bound ≤ max(Floor, Base + the sample's extra). The assembly knows this layout.
+type Probe struct {
+	Code   []byte
+	Masks  []uint16  // receives a bit for each sample kept, a word a block
+	Bounds []float32 // receives every sample's bound
+
+	Offset, Norm, Const, Step, Error, Rest float32
+	Floor, Base                            float32
+}
+
+// ProbesPerPass is how many probes the fastest tier serves from one read of a block.
+const ProbesPerPass = 4
+
+// Scan runs probes over the first n samples of blocks. extra is nil for zeros, or has a number for
+// each sample and the capacity for a whole last block.
+func Scan(blocks []byte, groups, n int, extra []float32, probes []Probe) {
+	count := Pad(n) / Lanes
+	if extra != nil {
+		extra = extra[:Pad(n)]
+	}
+	for i := range probes { // the assembly checks no bounds
+		p := &probes[i]
+		_, _, _ = p.Code[groups*GroupLevels-1], p.Masks[count-1], p.Bounds[Pad(n)-1]
+	}
+	active.scan(blocks[:count*BlockBytes(groups)], groups, n, extra, probes)
+	for i := range probes {
+		probes[i].Masks[count-1] &= 0xFFFF >> (Pad(n) - n)
+	}
+}
+
+func scanGo(blocks []byte, groups, n int, extra []float32, probes []Probe) {
+	for j := range probes {
+		p := &probes[j]
+		clear(p.Masks[:Pad(n)/Lanes])
+		for i := range n {
+			bound, limit := p.bound(blocks[i/Lanes*BlockBytes(groups)+i%Lanes*4:], groups), p.Base
+			if extra != nil {
+				limit += extra[i]
+			}
+			p.Bounds[i] = bound
+			if bound <= max(p.Floor, limit) {
+				p.Masks[i/Lanes] |= 1 << (i % Lanes)
+			}
+		}
+	}
+}
+
+// bound takes a block from the sample's word in line 0 onwards.
+func (p *Probe) bound(lines []byte, groups int) float32 {
+	var dot int32
+	for g := range groups {
+		z, q := (*[4]byte)(lines[(sideLines+g)*lineBytes:]), (*[GroupLevels]byte)(p.Code[g*GroupLevels:])
+		for j, pair := range z {
+			dot += int32(pair&15)*int32(int8(q[j])) + int32(pair>>4)*int32(int8(q[j+4]))
+		}
+	}
+	first, second := binary.LittleEndian.Uint32(lines), binary.LittleEndian.Uint32(lines[lineBytes:])
+	return p.Const +
+		p.Norm*math.Float32frombits(first&highHalf) +
+		p.Step*math.Float32frombits(first<<16)*(float32(dot)+p.Offset) +
+		p.Error*math.Float32frombits(second&highHalf) +
+		p.Rest*math.Float32frombits(second<<16)
+}

@@ -1,0 +1,193 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// eachTier runs a test on every tier that this CPU has, with the same random numbers.
+func eachTier(t *testing.T, test func(t *testing.T, rng *rand.Rand)) {
+	for _, tier := range Tiers() {
+		t.Run(tier.Name, func(t *testing.T) {
+			defer Use(Use(tier))
+			test(t, rand.New(rand.NewPCG(1, 2)))
+		})
+	}
+}
+
+// guarded returns n zeros at a random alignment, and fails the test if their surroundings change.
+func guarded[T byte | uint16 | float32](t *testing.T, rng *rand.Rand, n int) []T {
+	const guard = 77
+	start := 1 + rng.IntN(Lanes)
+	all := slices.Repeat([]T{guard}, start+n+4*Lanes)
+	t.Cleanup(func() {
+		for i, v := range all {
+			if (i < start || i >= start+n) && v != guard {
+				t.Fatalf("a kernel wrote %v at %d, outside its %d results", v, i-start, n)
+			}
+		}
+	})
+	clear(all[start : start+n])
+	return all[start : start+n : start+n]
+}
+
+func normals(t *testing.T, rng *rand.Rand, n int) []float32 {
+	v := guarded[float32](t, rng, n)
+	for i := range v {
+		v[i] = float32(rng.NormFloat64())
+	}
+	return v
+}
+
+func codes(rng *rand.Rand, n, low, high int) []byte {
+	z := make([]byte, n)
+	for i := range z {
+		z[i] = byte(low + rng.IntN(high-low+1))
+	}
+	return z
+}
+
+func level(b byte) float64 { return float64(int8(b)) }
+
+// sum returns Σ term(i) and the rounding that a float32 version of it may show.
+func sum(n int, term func(i int) float64) (total, tolerance float64) {
+	for i := range n {
+		total += term(i)
+		tolerance += math.Abs(term(i))
+	}
+	return total, tolerance * float64(n+4) * 0x1p-24
+}
+
+func expectSum(t *testing.T, what string, got float32, n int, term func(i int) float64) {
+	t.Helper()
+	if want, tolerance := sum(n, term); !(math.Abs(float64(got)-want) <= tolerance) {
+		t.Fatalf("%s over %d numbers = %v, want %v", what, n, got, want)
+	}
+}
+
+func TestMatrix(t *testing.T) {
+	eachTier(t, func(t *testing.T, rng *rand.Rand) {
+		for range 30 {
+			rows, cols, n := 1+rng.IntN(140), 1+rng.IntN(70), 1+rng.IntN(10)
+			stride := cols + rng.IntN(5)
+			data, xs := normals(t, rng, rows*stride), normals(t, rng, n*stride)
+			m := NewMatrix(data, rows, cols, stride)
+			dots, distances := guarded[float32](t, rng, n*m.Stride()), guarded[float32](t, rng, n*m.Stride())
+			m.Dots(dots, xs, n, stride)
+			m.SquaredDistances(distances, xs, n, stride)
+			for i := range n {
+				for r := range rows {
+					x, row := xs[i*stride:], data[r*stride:]
+					expectSum(t, "dot", dots[i*m.Stride()+r], cols, func(c int) float64 { return float64(x[c]) * float64(row[c]) })
+					expectSum(t, "distance", distances[i*m.Stride()+r], cols, func(c int) float64 {
+						return math.Pow(float64(x[c])-float64(row[c]), 2)
+					})
+				}
+			}
+		}
+	})
+}
+
+func TestOffsetAndQuantize(t *testing.T) {
+	eachTier(t, func(t *testing.T, rng *rand.Rand) {
+		for n := Lanes; n < 300; n += Lanes {
+			a, b, v := normals(t, rng, n), normals(t, rng, n), guarded[float32](t, rng, n)
+			largest, squares := Offset(v, a, b)
+			if want := max(slices.Max(v), -slices.Min(v)); largest != want {
+				t.Fatalf("largest = %v, want %v", largest, want)
+			}
+			expectSum(t, "squares", squares, n, func(i int) float64 { return math.Pow(float64(a[i]-b[i]), 2) })
+
+			z := guarded[byte](t, rng, n)
+			sums := Quantize(z, v, 64, 0.5, -127, 100)
+			exact := func(i int) float64 { return float64(v[i]*64 + 0.5) }
+			for i := range z {
+				if want := math.RoundToEven(min(max(exact(i), -127), 100)); v[i] != a[i]-b[i] || level(z[i]) != want {
+					t.Fatalf("%v − %v gave %v and level %d, want level %v", a[i], b[i], v[i], z[i], want)
+				}
+			}
+			expectSum(t, "Levels", sums.Levels, n, func(i int) float64 { return level(z[i]) })
+			expectSum(t, "Squares", sums.Squares, n, func(i int) float64 { return level(z[i]) * level(z[i]) })
+			expectSum(t, "Product", sums.Product, n, func(i int) float64 { return level(z[i]) * exact(i) })
+			expectSum(t, "Error", sums.Error, n, func(i int) float64 { return math.Pow(exact(i)-level(z[i]), 2) })
+		}
+	})
+}
+
+func TestCodeDots(t *testing.T) {
+	eachTier(t, func(t *testing.T, rng *rand.Rand) {
+		for n := Lanes; n < 300; n += Lanes {
+			stride := n + rng.IntN(20)
+			z, v := codes(rng, 9*stride, -127, 127), normals(t, rng, n)
+			rows := []uint32{8, 0, 3, 3, 7}[:rng.IntN(6)]
+			dots := guarded[float32](t, rng, len(rows))
+			Prefetch(z, stride, rows)
+			CodeDots(dots, z, stride, rows, v)
+			for i, row := range rows {
+				expectSum(t, "dot", dots[i], n, func(j int) float64 { return level(z[int(row)*stride+j]) * float64(v[j]) })
+			}
+		}
+	})
+}
+
+// Small whole numbers make every float32 step exact, so the bounds must match to the bit.
+func TestScan(t *testing.T) {
+	eachTier(t, func(t *testing.T, rng *rand.Rand) {
+		small := func() float32 { return float32(rng.IntN(8)) }
+		for round := range 40 {
+			groups, blocks := 1+rng.IntN(12), 1+rng.IntN(5)
+			n, width := blocks*Lanes, groups*GroupLevels
+			levels, sides := codes(rng, n*width, round%2*15, 15), make([]Side, n)
+			packed := make([]byte, blocks*BlockBytes(groups))
+			extra := make([]float32, n)
+			for i := range sides {
+				sides[i] = Side{small(), small(), small(), small()}
+				Pack(packed[i/Lanes*BlockBytes(groups):], i%Lanes, sides[i], levels[i*width:][:width])
+				extra[i] = 1000 * small() * float32(round%3)
+			}
+			probes := make([]Probe, 1+rng.IntN(9))
+			for i := range probes {
+				probes[i] = Probe{
+					Code:  codes(rng, width, -127+round%4/3*254, 127),
+					Masks: guarded[uint16](t, rng, blocks), Bounds: guarded[float32](t, rng, n),
+					Offset: small(), Norm: small(), Const: small(), Step: -small(), Error: small(), Rest: small(),
+					Floor: 1000 * small(), Base: 1000 * small(),
+				}
+			}
+			used := n - rng.IntN(Lanes)
+			if round%3 == 0 {
+				Scan(packed, groups, used, nil, probes)
+			} else {
+				Scan(packed, groups, used, extra, probes)
+			}
+			for _, p := range probes {
+				for i, s := range sides {
+					dot, _ := sum(width, func(j int) float64 { return level(p.Code[j]) * float64(levels[i*width+j]) })
+					want := p.Const + p.Norm*s.Norm + p.Step*s.Step*(float32(dot)+p.Offset) + p.Error*s.Error + p.Rest*s.Rest
+					kept := p.Masks[i/Lanes]>>(i%Lanes)&1 == 1
+					if i < used && p.Bounds[i] != want || kept != (i < used && want <= max(p.Floor, p.Base+extra[i])) {
+						t.Fatalf("round %d, sample %d: bound %v, kept %v; want bound %v", round, i, p.Bounds[i], kept, want)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestExactSumsHaveTheSameBitsOnEveryTier(t *testing.T) {
+	eachTier(t, func(t *testing.T, rng *rand.Rand) {
+		for n := 1; n < 100; n++ {
+			a, b := normals(t, rng, n), normals(t, rng, n)
+			squares, dots := exactSquaresGo(a, b, 0.3, 1.7), exactDotGo(a, b)
+			if got, want := ExactSquares(a, b, 0.3, 1.7), total(&squares); got != want {
+				t.Fatalf("squares over %d numbers = %v, want %v", n, got, want)
+			}
+			if got, want := ExactDot(a, b), total(&dots); got != want {
+				t.Fatalf("dot over %d numbers = %v, want %v", n, got, want)
+			}
+			expectSum(t, "dot", float32(ExactDot(a, b)), n, func(i int) float64 { return float64(a[i]) * float64(b[i]) })
+		}
+	})
+}

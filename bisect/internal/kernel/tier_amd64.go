@@ -1,0 +1,57 @@
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+func assemblyTiers() []Tier {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+		return nil
+	}
+	avx2 := Tier{
+		Name:         "avx2",
+		dots:         panelsBy(1, dotsAVX2x1, dotsAVX2x1),
+		distances:    panelsBy(1, distancesAVX2x1, distancesAVX2x1),
+		offset:       offsetAVX2,
+		quantize:     quantizeAVX2,
+		scan:         scansBy(1, scanAVX2x1, scanAVX2x1),
+		codeDots:     codeDotsAVX2,
+		prefetch:     prefetchRows,
+		exactSquares: exactSquaresAVX2,
+		exactDot:     exactDotAVX2,
+	}
+	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512BW || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512VNNI {
+		return []Tier{avx2}
+	}
+	avx512 := avx2
+	avx512.Name = "avx512"
+	avx512.dots = panelsBy(4, dotsAVX512x4, dotsAVX512x1)
+	avx512.distances = panelsBy(4, distancesAVX512x4, distancesAVX512x1)
+	avx512.offset = offsetAVX512
+	avx512.quantize = quantizeAVX512
+	avx512.scan = scansBy(ProbesPerPass, scanAVX512x4, scanAVX512x1)
+	avx512.codeDots = codeDotsAVX512
+	return []Tier{avx512, avx2}
+}
+
+// A name ending in xN takes N vectors or probes at once.
+
+func dotsAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func dotsAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func dotsAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func distancesAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func distancesAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func distancesAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+
+func scanAVX2x1(blocks []byte, groups int, extra *float32, extraStep int, probes *Probe)
+func scanAVX512x1(blocks []byte, groups int, extra *float32, extraStep int, probes *Probe)
+func scanAVX512x4(blocks []byte, groups int, extra *float32, extraStep int, probes *Probe)
+
+func offsetAVX2(dst, a, b []float32) (largest, squares float32)
+func offsetAVX512(dst, a, b []float32) (largest, squares float32)
+func quantizeAVX2(dst []byte, v []float32, scale, bias, low, high float32) (sums Sums)
+func quantizeAVX512(dst []byte, v []float32, scale, bias, low, high float32) (sums Sums)
+func codeDotsAVX2(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
+func codeDotsAVX512(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
+func prefetchRows(codes []byte, stride int, rows []uint32)
+
+func exactSquaresAVX2(a, b []float32, scaleA, scaleB float64) (sums [Lanes]float64)
+func exactDotAVX2(a, b []float32) (sums [Lanes]float64)

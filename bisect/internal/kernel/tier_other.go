@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package kernel
+
+func assemblyTiers() []Tier { return nil }
