@@ -54,7 +54,10 @@ func (in *input) Read(p []byte) (int, error) {
 }
 
 func (in *input) start() error {
-	const bufferBytes = 128 << 10
+	bufferBytes := 128 << 10
+	if in.file != nil { // a chromem-go directory has a small file for each record
+		bufferBytes = int(min(in.size+4096, int64(bufferBytes)))
+	}
 	in.stream = bufio.NewReaderSize(in, bufferBytes)
 	head, err := in.stream.Peek(3)
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -1,0 +1,96 @@
+package flatfile
+
+import (
+"bytes"
+"slices"
+)
+
+// A sampledRow is one of a table's first rows. Its cells are valid until the window moves.
+type sampledRow struct {
+	line   int64
+	cells  [][]byte
+	shapes []shape
+}
+
+func (r sampledRow) count(shapes ...shape) (n int) {
+	for _, s := range r.shapes {
+		if slices.Contains(shapes, s) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r sampledRow) isComment() bool { return bytes.HasPrefix(r.cells[0], []byte("#")) }
+
+// A tableSample is the start of a table, split by one separator.
+type tableSample struct {
+	separator byte
+	rows      []sampledRow
+	width     int   // the commonest number of cells in a row
+	err       error // what ended the sample early
+}
+
+func sampleTable(w *window, separator byte, limit int) tableSample {
+	s := &splitter{w: w.preview(), separator: separator}
+	t := tableSample{separator: separator}
+	votes := map[int]int{}
+	for cells := 0; len(t.rows) < limit && cells < 4*maxCells; cells += len(s.cells) {
+		var at Position
+		if _, t.err = s.next(&at); t.err != nil {
+			break
+		}
+		row := sampledRow{line: at.Line, cells: slices.Clone(s.cells), shapes: make([]shape, len(s.cells))}
+		for i, cell := range row.cells {
+			row.shapes[i] = shapeOf(cell)
+		}
+		t.rows = append(t.rows, row)
+		// Titles must not outvote a short table, and a header breaks a tie between its rows.
+		width := len(row.cells)
+		if votes[width]++; row.count(numberShape, vectorShape) > 0 && !row.isComment() {
+			votes[width] += limit
+		}
+		if votes[width] > votes[t.width] {
+			t.width = width
+		}
+	}
+	return t
+}
+
+// score says how well the separator fits: first by the digits that end up in numbers and vectors,
+// then by the rows of equal width, then by the numbers that get a cell of their own.
+func (t tableSample) score() []int {
+	var digits, rows, numbers int
+	for _, row := range t.rows {
+		if len(row.cells) != t.width || t.width < 2 {
+			continue
+		}
+		rows++
+		numbers += row.count(numberShape)
+		for i, cell := range row.cells {
+			if row.shapes[i] != numberShape && row.shapes[i] != vectorShape {
+				continue
+			}
+			for _, c := range cell {
+				if c-'0' <= 9 {
+					digits++
+				}
+			}
+		}
+	}
+	return []int{digits, rows, numbers}
+}
+
+// findSeparator tries each separator on the first rows. Excel's "sep=;" line settles it.
+func findSeparator(w *window) byte {
+	if line, err := w.preview().nextLine(&Position{}); err == nil && len(line) == 5 && string(line[:4]) == "sep=" && separatorNames[line[4]] != "" {
+		w.take(len(line))
+		return line[4]
+	}
+	const rows = 50
+	var samples []tableSample
+	for _, separator := range []byte(",\t;| ") {
+		samples = append(samples, sampleTable(w, separator, rows))
+	}
+	return slices.MaxFunc(samples, func(a, b tableSample) int { return slices.Compare(a.score(), b.score()) }).separator
+}

@@ -1,0 +1,248 @@
+package flatfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+// A secondFile holds IDs or metadata, a row for each row of the vectors' file.
+type secondFile struct {
+	in   *input
+	at   Position
+	src  *source
+}
+
+// openSecondFiles opens the files of --ids and --metadata. It counts their rows and the vectors
+// first: one row too many or too few would pair records wrongly, and show only at the end.
+func (r *Reader) openSecondFiles() error {
+	if r.opts.IDs == "" && r.opts.Metadata == "" {
+		return nil
+	}
+	if r.opts.IDs != "" && r.opts.IDColumn != "" && r.opts.IDColumn != None {
+		return errors.New("pass either --ids or --id-column")
+	}
+	rows, err := r.countRows()
+	if err != nil {
+		return err
+	}
+	if r.opts.IDs != "" {
+		if err := r.addSecondFile(r.opts.IDs, rows, openIDs); err != nil {
+			return err
+		}
+	}
+	if r.opts.Metadata == "" {
+		return nil
+	}
+	findID := r.src.mapping.ID == "" && r.opts.IDColumn != None
+	findText := r.src.mapping.Text == "" && r.opts.TextColumn != None
+	return r.addSecondFile(r.opts.Metadata, rows, func(w *window, header bool) (*source, error) {
+		return openMetadata(w, header, findID, findText)
+	})
+}
+
+// countRows counts the rows of the vectors' file, bad ones included, or returns -1 for a stream.
+func (r *Reader) countRows() (int64, error) {
+	switch {
+	case r.src.rows > 0:
+		return r.src.rows, nil
+	case r.in.file == nil:
+		return -1, nil
+	}
+	return countRows(r.in.name, func(in *input) (*source, error) { return openSource(in, r.opts) })
+}
+
+func countRows(path string, open func(*input) (*source, error)) (n int64, _ error) {
+	in, err := openInput(path)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = in.close() }() // it was only read
+	src, err := open(in)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", path, err)
+	}
+	for at := (Position{File: path}); ; n++ {
+		if _, err := src.next(&at); errors.Is(err, io.EOF) {
+			return n, nil
+		} else if err != nil && !isRowError(err) {
+			return 0, locate(err, at)
+		}
+	}
+}
+
+func (r *Reader) addSecondFile(path string, rows int64, open func(w *window, header bool) (*source, error)) error {
+	in, err := openInput(path)
+	if err != nil {
+		return err
+	}
+	second := &secondFile{in: in, at: Position{File: path}}
+	r.seconds = append(r.seconds, second)
+	if in.file == nil || in.isDir {
+		return fmt.Errorf("%s: IDs and metadata must come from a regular file, since it is read twice", path)
+	}
+	openWith := func(header bool) func(*input) (*source, error) {
+		return func(in *input) (*source, error) {
+			w, err := in.plainText()
+			if err != nil {
+				return nil, err
+			}
+			return open(w, header)
+		}
+	}
+	have, err := countRows(path, openWith(false))
+	if err != nil {
+		return err
+	}
+	if second.src, err = openWith(have != rows)(in); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	from := second.src.mapping
+	if from.Layout != "" {
+		have--
+	}
+	if rows >= 0 && have != rows {
+		return fmt.Errorf("%s has %d rows, and %s has %d: they must match one to one", path, have, r.in.name, rows)
+	}
+	m := &r.src.mapping
+	if from.ID != "" {
+		m.ID = from.ID
+	}
+	if from.Text != "" {
+		m.Text = from.Text
+	}
+	m.Metadata = append(m.Metadata, from.Metadata...)
+	return nil
+}
+
+// plainText starts an input that can only be text.
+func (in *input) plainText() (*window, error) {
+	if err := in.start(); err != nil {
+		return nil, err
+	}
+	if head, _ := in.stream.Peek(256); binaryFormat(head) != "" {
+		return nil, errors.New("IDs and metadata must be text, with a line for each vector")
+	}
+	w := in.text()
+	_, err := w.sample()
+	return w, err
+}
+
+// join adds the next row to the record, for which the vectors' file gave err.
+func (s *secondFile) join(record *plugin.Record, err error) error {
+	ended := errors.Is(err, io.EOF)
+	if err != nil && !ended && !isRowError(err) {
+		return err
+	}
+	row, rowErr := s.src.next(&s.at)
+	switch rowEnded := errors.Is(rowErr, io.EOF); {
+	case rowEnded && !ended:
+		return fmt.Errorf("%s has fewer rows than there are vectors: they must match one to one", s.at.File)
+	case ended && !rowEnded:
+		return fmt.Errorf("%s: this row is beyond the last vector: they must match one to one", s.at)
+	case rowErr != nil && (err == nil || !isRowError(rowErr)):
+		return locate(rowErr, s.at)
+	}
+	if row.ID != "" {
+		record.ID = row.ID
+	}
+	if row.Text != "" {
+		record.Text = row.Text
+	}
+	for key, value := range row.Metadata {
+		addMetadata(record, key, value)
+	}
+	return err
+}
+
+// headerSkipped is the layout of a second file whose first row was taken for a header.
+const headerSkipped = "a header"
+
+// openIDs reads an ID from each line. The first is a header only if allowed and named as one.
+func openIDs(w *window, header bool) (*source, error) {
+	return openLines(w, header, idRole, Mapping{ID: "the lines of the --ids file"})
+}
+
+func openLines(w *window, header bool, r role, mapping Mapping) (*source, error) {
+	key := "label"
+	if first, _ := w.preview().nextFilledLine(&Position{}); header && isUsualName(strings.Trim(string(first), `"`)) {
+		key, mapping.Layout = strings.Trim(string(first), `"`), headerSkipped
+		if _, err := w.nextFilledLine(&Position{}); err != nil {
+			return nil, err
+		}
+	}
+	if r == metadataRole {
+		mapping.Metadata = []string{quote(key)}
+	}
+	next := func(at *Position) (record plugin.Record, err error) {
+		line, err := w.nextFilledLine(at)
+		if err != nil {
+			return record, err
+		}
+		s := string(line)
+		if line[0] == '"' && valueEnd(line, 0) == len(line) {
+			if unquoted, err := decodeString(line); err == nil {
+				s = unquoted
+			}
+		}
+		if err := put(&record, r, key, s); err != nil {
+			return record, badRow("", err)
+		}
+		return record, nil
+	}
+	return &source{mapping: mapping, next: next}, nil
+}
+
+// openMetadata reads JSON objects, a table with a header, or one label to a line, which is what
+// a projector's metadata.tsv is when it has one column.
+func openMetadata(w *window, header, findID, findText bool) (*source, error) {
+	mapColumns := func(columns []*column) (*plan, Mapping) {
+		p := newPlan(columns)
+		p.assignByName(findID, findText)
+		m := p.mapping("", "")
+		for _, from := range []*string{&m.ID, &m.Text} {
+			if *from != "" {
+				*from += " of the --metadata file"
+			}
+		}
+		return p, m
+	}
+	if startsAsJSON.Match(w.unread) {
+		j := newJSONReader(w, textFormat(w, JSONL, Options{}))
+		j.records.flat = true
+		columns, err := j.sample()
+		if err != nil {
+			return nil, err
+		}
+		p, mapping := mapColumns(columns)
+		j.follow(p, findID, findText)
+		return &source{mapping: mapping, next: j.next}, nil
+	}
+	for _, separator := range []byte("\t,;") {
+		sample := sampleTable(w, separator, sampleRows)
+		if len(sample.rows) < 2 || len(sample.rows[0].cells) < 2 || len(sample.rows[0].cells) != sample.width {
+			continue
+		}
+		// Lines of prose have commas too, but seldom equally many.
+		if separator != '\t' && usualNames(sample.rows[0].cells) == 0 &&
+			slices.ContainsFunc(sample.rows, func(r sampledRow) bool { return len(r.cells) != sample.width }) {
+			continue
+		}
+		var names []string
+		data := sample.rows
+		if header {
+			names, data = sample.names(data[0].cells), data[1:]
+		}
+		p, mapping := mapColumns(sample.columns(names, data))
+		if header {
+			mapping.Layout = headerSkipped
+		}
+		t := newTable(w, separator, p)
+		return &source{mapping: mapping, next: t.next}, t.skipTo(data[0].line)
+	}
+	return openLines(w, header, metadataRole, Mapping{})
+}
