@@ -15,13 +15,13 @@ const sampleRows = 1000
 
 // The usual names of columns, as normalName spells them, likeliest first.
 var (
-	idNames     = []string{"id", "uuid", "docid", "documentid", "chunkid", "recordid", "key", "pk"}
+	idNames     = []string{"id", "uuid", "pk"}
 	vectorNames = []string{"vector", "embedding", "embeddings", "vectors", "vec", "emb", "values", "features"}
 	textNames   = []string{"text", "content", "pagecontent", "document", "chunk", "passage", "sentence", "body", "contents"}
 	nestedNames = []string{"metadata", "meta", "payload", "cmetadata"}
 	labelNames  = []string{"label", "labels", "class", "target", "category", "cluster", "species"}
 	indexNames  = []string{"index", "idx", "unnamed0", "indexlevel0", "level0", "row", "rowid"}
-	wordNames   = []string{"word", "token", "name"}
+	wordNames   = []string{"word", "token", "name", "key"}
 )
 
 func normalName(name string) string {
@@ -46,6 +46,7 @@ const (
 	vectorShape
 	textShape
 	objectShape
+	objectTextShape // JSON in a string
 	otherShape
 	shapes
 )
@@ -55,6 +56,11 @@ var (
 	// dressedNumber matches numbers with units or grouped digits. They count as numbers so that
 	// their column is refused as coordinates rather than quietly left out.
 	dressedNumber = regexp.MustCompile(`^[-+−(]?[$€£]?-?(\d+|\d{1,3}([.,'’ \x{a0}\x{202f}]\d{3})+)([.,]\d+)?([eE][-+]?\d+)?[ \x{a0}]?[-%$€£)]?$`)
+)
+
+var (
+	keyName      = regexp.MustCompile(`[_ .-](?i:id)$|[a-z]I[dD]$|^(?i:docid)$`)
+	startsAsDate = regexp.MustCompile(`^"?\d{4}-\d\d-\d\d\b`)
 )
 
 // shapeOf classifies a cell of a table.
@@ -80,7 +86,7 @@ func shapeOf(cell []byte) shape {
 func stringShape(s []byte) shape {
 	inner, bracketed := unwrap(s)
 	if len(s) > 1 && s[0] == '{' && (len(inner) == 0 || inner[0] == '"') {
-		return objectShape
+		return objectTextShape
 	}
 	end := slices.IndexFunc(inner, endsNumber)
 	if end < 0 {
@@ -101,7 +107,10 @@ type column struct {
 	position int    // from 1
 	counts   [shapes]int
 
+	rows      int             // in the sample, whether or not they have this column
 	texts     map[string]bool // the distinct ones
+	dates     bool
+	marked    bool // a cell says that its number is unknown, with "?" or "NaN"
 	words     int
 	numbers   []float64
 	fractions bool // a number was not written as a whole one
@@ -109,16 +118,21 @@ type column struct {
 
 func (c *column) observe(s shape, cell []byte) {
 	c.counts[s]++
+	if s == textShape || s == numberShape && c.isKey() {
+		if c.texts == nil {
+			c.texts = map[string]bool{}
+		}
+		c.texts[string(cell)] = true
+	}
 	switch s {
+	case missingShape:
+		c.marked = c.marked || string(cell) == "?" || bytes.EqualFold(cell, []byte("nan")) || string(cell) == "NA"
 	case numberShape:
 		f, end := scanFloat(cell, 0, '.')
 		c.numbers = append(c.numbers, float64(f))
 		c.fractions = c.fractions || end != len(cell) || float64(f) != math.Trunc(float64(f))
 	case textShape:
-		if c.texts == nil {
-			c.texts = map[string]bool{}
-		}
-		c.texts[string(cell)] = true
+		c.dates = c.dates || startsAsDate.Match(cell)
 		c.words += bytes.Count(cell, []byte{' '}) + 1 + len(cell)/64 // not every script has spaces
 	}
 }
@@ -138,9 +152,17 @@ func (c *column) named(names []string) bool { return slices.Contains(names, norm
 
 func (c *column) isProse() bool { return c.shape() == textShape && c.words >= 3*c.counts[textShape] }
 
-// couldBeID reports whether the column holds short texts that all differ.
+// isKey reports whether the column is named like doc_id or movieId. Such a column may repeat.
+func (c *column) isKey() bool {
+	n := len(c.name)
+	return n > 2 && strings.EqualFold(c.name[n-2:], "id") && keyName.MatchString(c.name)
+}
+
+// couldBeID reports whether every row has a short text or a key here, and all differ. One row is
+// no evidence of that, unless the column comes first.
 func (c *column) couldBeID() bool {
-	return c.shape() == textShape && !c.isProse() && len(c.texts) == c.counts[textShape] && c.counts[missingShape] == 0
+	return len(c.texts) == c.rows && (c.rows > 1 || c.rows == 1 && (c.position == 1 || c.isKey())) && !c.isProse() && !c.dates &&
+		!c.named(labelNames) && !c.named(textNames)
 }
 
 // rises reports whether the column holds whole numbers in rising order, and whether by steps of one.
@@ -220,10 +242,8 @@ func findRange(columns []*column, spec string) (first, last int) {
 		first, last = findColumn(columns, from), findColumn(columns, to)
 		if to == "" {
 			last = len(columns) - 1
-		}
-		// Under a header of 0,1,2 a range must not start at a name and end at a position.
-		if first >= 0 && last >= first && to != "" && columns[first].name == from && isNumber([]byte(from)) && columns[last].name != to {
-			break
+		} else if position, err := strconv.Atoi(from); err == nil && last >= 0 && to == strconv.Itoa(last+1) && columns[last].name != to {
+			first = position - 1 // under a header of 0,1,2: a range that ends at a position starts at one
 		}
 		if first >= 0 && last >= first {
 			return first, last

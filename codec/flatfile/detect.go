@@ -37,6 +37,9 @@ func openSource(in *input, opts Options) (*source, error) {
 	case Chromem:
 		return openChromem(in, opts)
 	}
+	if extension(in.name) == "enc" {
+		return nil, errors.New("this file is encrypted: export it again without a key")
+	}
 	if bytes.HasPrefix(head, []byte("PK\x03\x04")) {
 		return nil, errors.New("this is a zip archive, such as .xlsx or .npz: unpack it, or save it as CSV or .npy")
 	}
@@ -74,7 +77,7 @@ func binaryFormat(head []byte) Format {
 }
 
 // startsAsJSON matches the start of an object or array, after any comment lines.
-var startsAsJSON = regexp.MustCompile(`^(\s*(#|//).*\n)*\s*(\{\s*["}]|\[\s*[-\d{\[\]])`)
+var startsAsJSON = regexp.MustCompile(`^(\s*(#|//|\x60{3}).*\n)*\s*(\{\s*["}]|\[\s*[-\d{\[\]])`)
 
 func textFormat(w *window, named Format, opts Options) Format {
 	switch {

@@ -1,8 +1,8 @@
 package flatfile
 
 import (
-"bytes"
-"slices"
+	"bytes"
+	"slices"
 )
 
 // A sampledRow is one of a table's first rows. Its cells are valid until the window moves.
@@ -58,7 +58,7 @@ func sampleTable(w *window, separator byte, limit int) tableSample {
 }
 
 // score says how well the separator fits: first by the digits that end up in numbers and vectors,
-// then by the rows of equal width, then by the numbers that get a cell of their own.
+// then by the rows of equal width, then by the digits of numbers that get a cell of their own.
 func (t tableSample) score() []int {
 	var digits, rows, numbers int
 	for _, row := range t.rows {
@@ -66,19 +66,26 @@ func (t tableSample) score() []int {
 			continue
 		}
 		rows++
-		numbers += row.count(numberShape)
 		for i, cell := range row.cells {
-			if row.shapes[i] != numberShape && row.shapes[i] != vectorShape {
-				continue
-			}
-			for _, c := range cell {
-				if c-'0' <= 9 {
-					digits++
-				}
+			switch {
+			case row.shapes[i] == numberShape:
+				n := countDigits(cell)
+				digits, numbers = digits+n, numbers+n
+			case row.shapes[i] == vectorShape && (closers[cell[0]] != 0 || !bytes.ContainsAny(cell, "\t;")):
+				digits += countDigits(cell)
 			}
 		}
 	}
 	return []int{digits, rows, numbers}
+}
+
+func countDigits(cell []byte) (n int) {
+	for _, c := range cell {
+		if c-'0' <= 9 {
+			n++
+		}
+	}
+	return n
 }
 
 // findSeparator tries each separator on the first rows. Excel's "sep=;" line settles it.

@@ -1,9 +1,9 @@
 package flatfile
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,9 +14,10 @@ func (p *plan) findVector(opts Options) error {
 	whole := p.free(func(c *column) bool { return c.named(vectorNames) && c.shape() == vectorShape })
 	if len(whole) == 0 {
 		whole = p.free(func(c *column) bool { return c.shape() == vectorShape })
-		if len(whole) == 1 && len(p.free(isNumbered)) > 1 {
-			return fmt.Errorf("%w: the vector may be column %s or the numbered columns: pass --vector-columns %s or --vector-columns %s",
-				ErrAmbiguous, p.columns[whole[0]], p.ranges(whole), p.ranges(p.free(isNumbered)))
+		rivals := p.free(func(c *column) bool { return isNumbered(c) || c.name == "" && c.shape() == numberShape && c.fractions })
+		if len(whole) == 1 && len(rivals) > 1 {
+			return fmt.Errorf("%w: the vector may be column %s or the columns of numbers: pass --vector-columns %s or --vector-columns %s",
+				ErrAmbiguous, p.columns[whole[0]], p.ranges(whole), p.ranges(rivals))
 		}
 	}
 	if len(whole) == 0 { // named as the vector and unreadable: its rows will say why
@@ -43,19 +44,32 @@ func (p *plan) findVector(opts Options) error {
 	numeric = p.free(func(c *column) bool {
 		between := first < c.position && c.position < last
 		sibling := stem(c.name) != c.name && stems[stem(c.name)]
+		beside := c.position == first-1 || c.position == last+1
 		return p.mayBeCoordinate(c) && (c.shape() == numberShape || sibling ||
+			beside && c.shape() == missingShape && (c.marked || len(c.name) == 1) ||
 			between && (c.shape() == missingShape || c.counts[numberShape] > 0))
 	})
+	p.sortNumbered(numeric)
 	if err := p.setVector(numeric); err != nil {
 		return err
 	}
 	return p.doubtCoordinates(opts)
 }
 
-var foreignKey = regexp.MustCompile(`[_ .-](?i:id)$|[a-z]I[dD]$`)
+// sortNumbered puts dim_2 before dim_10, so that files with the same columns in another order agree.
+func (p *plan) sortNumbered(columns []int) {
+	common := stem(p.columns[columns[0]].name)
+	if slices.ContainsFunc(columns, func(i int) bool { return stem(p.columns[i].name) != common || p.columns[i].name == common }) {
+		return
+	}
+	slices.SortStableFunc(columns, func(i, j int) int {
+		a, b := p.columns[i].name, p.columns[j].name
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+}
 
 func (p *plan) mayBeCoordinate(c *column) bool {
-	return !c.named(idNames) && !c.named(labelNames) && !c.named(indexNames) && !p.isFrameIndex(c) && !foreignKey.MatchString(c.name)
+	return !c.named(idNames) && !c.named(labelNames) && !c.named(indexNames) && !p.isFrameIndex(c) && !c.isKey()
 }
 
 // stem is a name without its final number: "dim_" for "dim_12".
@@ -93,10 +107,21 @@ func (p *plan) doubtCoordinates(opts Options) error {
 		rest = rest[:len(rest)-1]
 	}
 	if len(doubts) == 0 {
-		return nil
+		return p.doubtGap()
 	}
 	return fmt.Errorf("%w: %s: pass %s if so, or %s if all are coordinates", ErrAmbiguous,
 		strings.Join(doubts, ", and "), strings.Join(append(flags, "--vector-columns "+p.ranges(rest)), " "), all)
+}
+
+// doubtGap looks for unnamed coordinates on both sides of something else, as in 7,title,0.5,0.25.
+func (p *plan) doubtGap() error {
+	for k := len(p.vector) - 1; k > 0; k-- {
+		if i := p.vector[k]; p.columns[i].name == "" && p.vector[k-1] < i-1 && p.roles[i-1] == metadataRole {
+			return fmt.Errorf("%w: column %s holds no numbers, but those on both sides do: pass --vector-columns %s if the vector comes after it, or %s for both sides",
+				ErrAmbiguous, p.columns[i-1], p.ranges(p.vector[k:]), p.ranges(p.vector))
+		}
+	}
+	return nil
 }
 
 // looksLikeID reports whether c rises before fractions, counts the rows, or dwarfs the other columns.

@@ -129,8 +129,11 @@ func (t tableSample) namesColumns(i int, underHeader bool) (bool, error) {
 	fractions := slices.ContainsFunc(t.rows[i+1:], func(r sampledRow) bool {
 		return slices.ContainsFunc(r.cells, func(cell []byte) bool { return bytes.ContainsAny(cell, ".,") && shapeOf(cell) == numberShape })
 	})
-	if !isFilled(row.cells[0]) || usualNames(row.cells) > 0 || others == 0 && fractions || numbers >= 8 || t.namesNumbers(i) {
+	if !isFilled(row.cells[0]) || usualNames(row.cells) > 0 || others == 0 && numbers > 2 && fractions || numbers >= 8 || t.namesNumbers(i) {
 		return true, nil
+	}
+	if i == len(t.rows)-1 { // with nothing below to name, it is one vector
+		return false, nil
 	}
 	return false, fmt.Errorf("%w: line %d counts 0, 1, …, and may be a header or a vector: pass --header or --no-header", ErrAmbiguous, row.line)
 }

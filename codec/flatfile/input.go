@@ -202,6 +202,11 @@ func (w *window) nextFilledLine(at *Position) ([]byte, error) {
 	}
 }
 
+// isCommentLine also takes the fence around text that was copied from Markdown.
+func isCommentLine(b []byte) bool {
+	return bytes.HasPrefix(b, []byte("#")) || bytes.HasPrefix(b, []byte("//")) || bytes.HasPrefix(b, []byte("```"))
+}
+
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
 
 // skipSpace returns the index of the first byte from i on that is not white space.

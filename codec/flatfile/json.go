@@ -57,9 +57,11 @@ func (j *jsonReader) sample() ([]*column, error) {
 	const sampleBytes = 1 << 20
 	var columns []*column
 	var at Position
+	var rows int
 	for size := 0; len(j.sampled) < sampleRows && size < sampleBytes; {
 		members, err := j.records.next(&at)
 		members = slices.Clone(members)
+		rows += min(len(members), 1)
 		for i, m := range members {
 			members[i].value = bytes.Clone(m.value)
 			size += len(m.value)
@@ -74,6 +76,9 @@ func (j *jsonReader) sample() ([]*column, error) {
 		if err != nil && !isRowError(err) {
 			break
 		}
+	}
+	for _, c := range columns {
+		c.rows = rows
 	}
 	if first := j.sampled[0]; len(columns) == 0 && !errors.Is(first.err, io.EOF) {
 		if bad, ok := errors.AsType[*RowError](first.err); ok {
@@ -112,7 +117,7 @@ func jsonShape(value []byte) shape {
 		if len(inner) == 0 {
 			return missingShape
 		}
-		if inner[0] == '-' || inner[0]-'0' <= 9 || inner[0] == 'N' {
+		if !holdsRecords(value) && (inner[0] == '-' || inner[0]-'0' <= 9 || inner[0] == 'N') {
 			return vectorShape
 		}
 		return otherShape

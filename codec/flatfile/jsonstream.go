@@ -30,7 +30,7 @@ func nextJSONLine(w *window, at *Position) ([]byte, error) {
 		}
 		// Files that were joined end to end keep their byte-order marks.
 		line = bytes.TrimSuffix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte(","))
-		if len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
+		if len(line) > 0 && !isCommentLine(line) {
 			return line, nil
 		}
 	}
@@ -69,7 +69,7 @@ func (d *jsonDocument) peek() ([]byte, error) {
 			}
 		case b[0] == ',' || b[0] == ':':
 			d.w.take(1)
-		case b[0] == '#' || bytes.HasPrefix(b, []byte("//")):
+		case isCommentLine(b):
 			if _, err := d.w.nextLine(&Position{}); err != nil {
 				return nil, err
 			}
@@ -82,7 +82,7 @@ func (d *jsonDocument) peek() ([]byte, error) {
 // value consumes the next value, unless it is longer than limit.
 func (d *jsonDocument) value(limit int) ([]byte, error) {
 	for {
-		if end := valueEnd(d.w.unread, 0); end > 0 && (end < len(d.w.unread) || d.w.err != nil) {
+		if end := valueEnd(d.w.unread, 0); end > 0 && (end < len(d.w.unread) || structural[d.w.unread[0]] || d.w.atEnd()) {
 			return d.w.take(end), nil
 		}
 		if len(d.w.unread) >= limit {
@@ -221,16 +221,28 @@ func (j *jsonRecords) split(value []byte) (members []member, err error) {
 	if members, err = splitJSON(value, j.members[:0]); err != nil {
 		return nil, badRow("", err)
 	}
+	if len(members) > maxCells {
+		return nil, badRow("", errTooManyCells)
+	}
 	j.members = members
 	return members, nil
 }
 
 // openList starts on the list of records that the members hold, if they have no vector of their own.
 func (j *jsonRecords) openList(members []member) (isList bool, err error) {
+	for i, m := range members { // Cohere's API puts the list under the type of its numbers
+		if m.key == "embeddings" && m.value[0] == '{' {
+			if typed, _ := splitJSON(m.value, nil); len(typed) == 1 && holdsRecords(typed[0].value) {
+				members[i].value = typed[0].value
+			}
+		}
+	}
 	i := slices.IndexFunc(members, func(m member) bool {
 		return holdsRecords(m.value) && (len(members) == 1 || slices.Contains(listNames, normalName(m.key)))
 	})
-	if i < 0 || slices.ContainsFunc(members, func(m member) bool { return jsonShape(m.value) == vectorShape && parallelNames[normalName(m.key)] == "" }) {
+	if i < 0 || slices.ContainsFunc(members, func(m member) bool {
+		return jsonShape(m.value) == vectorShape && parallelNames[normalName(m.key)] == ""
+	}) {
 		return false, nil
 	}
 	if j.listed, err = splitJSON(members[i].value, nil); err != nil {

@@ -57,7 +57,7 @@ func writeNPY(file *draft, records iter.Seq2[plugin.Record, error]) (int64, erro
 }
 
 func appendIDLine(b []byte, id string) []byte {
-	if id == "" || id[0] == '"' || strings.TrimSpace(id) != id || strings.ContainsFunc(id, unicode.IsControl) || strings.HasPrefix(id, "\ufeff") {
+	if id == "" || isUsualName(id) || id[0] == '"' || strings.TrimSpace(id) != id || strings.ContainsFunc(id, unicode.IsControl) || strings.HasPrefix(id, "\ufeff") {
 		return appendString(b, id)
 	}
 	return append(b, id...)

@@ -52,7 +52,7 @@ const (
 	NoHeader            // --no-header
 )
 
-// None, as [Options.IDColumn] or [Options.TextColumn], says that no column has that role.
+// None is the [Options.IDColumn] or [Options.TextColumn] which says that no column has that role.
 const None = "none"
 
 // Options override what a [Reader] would work out from the file. The zero value suits most

@@ -78,7 +78,7 @@ func (r *parquetReader) sample() []*column {
 	}
 	for row := 0; row < sampleRows && r.nextRow() == nil; row++ { // a failure comes back when the row is read again
 		for i, c := range columns {
-			if c.counts[vectorShape] > 0 && !r.fields[i].Leaf() {
+			if c.rows++; isNumberList(r.fields[i]) {
 				continue
 			}
 			switch value, _ := r.value(i); v := value.(type) {

@@ -19,8 +19,11 @@ import (
 )
 
 func logicalType(t parquet.Type) format.LogicalTypeValue {
-	if logical := t.LogicalType(); logical != nil {
+	if logical := t.LogicalType(); logical != nil && logical.Value != nil {
 		return logical.Value
+	}
+	if t.PhysicalType() != nil && t.Kind() == parquet.FixedLenByteArray && t.Length() == 2 { // the library drops this annotation
+		return &format.Float16Type{}
 	}
 	return nil
 }

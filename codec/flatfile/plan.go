@@ -59,7 +59,8 @@ func planColumns(columns []*column, opts Options) (*plan, error) {
 		}
 	}
 	if findID {
-		p.assignOnly(idRole, func(c *column) bool { return c.couldBeID() && !c.named(labelNames) && !c.named(textNames) })
+		p.assignOnly(idRole, func(c *column) bool { return c.couldBeID() && (c.isKey() || c.named(wordNames) || p.isFrameIndex(c)) })
+		p.assignOnly(idRole, (*column).couldBeID)
 	}
 	if findText {
 		p.assignOnly(textRole, func(c *column) bool { return c.isProse() && !c.named(labelNames) })
@@ -104,13 +105,13 @@ func (p *plan) assignByName(findID, findText bool) {
 		}
 	}
 	if findID {
-		assign(idRole, idNames, missingShape, numberShape, textShape, vectorShape)
+		assign(idRole, idNames, missingShape, numberShape, textShape, vectorShape, objectTextShape)
 	}
 	if findText {
 		assign(textRole, textNames, missingShape, numberShape, textShape)
-		assign(textRole, textNames[:1], vectorShape, objectShape) // "text" is text, whatever it looks like
+		assign(textRole, textNames[:1], vectorShape, objectTextShape) // "text" is text, whatever it looks like
 	}
-	assign(nestedRole, nestedNames, missingShape, objectShape)
+	assign(nestedRole, nestedNames, missingShape, objectShape, objectTextShape)
 	// pandas and R number the rows in an unnamed first column. As IDs, those numbers would make a
 	// second file overwrite the first.
 	if len(p.columns) > 1 && p.roles[0] == metadataRole && p.isFrameIndex(p.columns[0]) {
@@ -158,9 +159,11 @@ func (p *plan) coordinates() []float32 {
 
 // ranges spells columns as --vector-columns takes them.
 func (p *plan) ranges(columns []int) string {
+	// A name wins over a position, so positions are no use where names are numbers.
+	byName := slices.ContainsFunc(p.columns, func(c *column) bool { return c.name != "" && stem(c.name) == "" })
 	spell := func(i int) string {
-		if position := strconv.Itoa(i + 1); findColumn(p.columns, position) == i {
-			return position
+		if !byName || p.columns[i].name == "" {
+			return strconv.Itoa(i + 1)
 		}
 		return strings.Trim(quote(p.columns[i].name), `"`)
 	}
@@ -220,7 +223,7 @@ func put(record *plugin.Record, r role, key string, value any) error {
 	case r == idRole || r == textRole:
 		return errors.New("an ID or a text must be a string or a number")
 	case r == nestedRole && isString:
-		if stringShape([]byte(s)) != objectShape {
+		if stringShape([]byte(s)) != objectTextShape {
 			return put(record, metadataRole, key, s)
 		}
 		object, err := decodeJSON([]byte(s))
@@ -244,13 +247,11 @@ func addMetadata(record *plugin.Record, name string, value any) {
 		record.Metadata = map[string]any{}
 	}
 	key := name
-	for n := 1; ; n *= 2 { // doubling, so that a row of equal names takes no quadratic time
+	for n := 1; ; n += len(record.Metadata) { // long strides keep many equal names from taking quadratic time
 		if _, taken := record.Metadata[key]; !taken {
 			break
 		}
-		if key = name + "." + strconv.Itoa(n); n > 1 {
-			key = name + "." + strconv.Itoa(len(record.Metadata)+n)
-		}
+		key = name + "." + strconv.Itoa(n)
 	}
 	record.Metadata[key] = value
 }

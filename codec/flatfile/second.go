@@ -12,9 +12,9 @@ import (
 
 // A secondFile holds IDs or metadata, a row for each row of the vectors' file.
 type secondFile struct {
-	in   *input
-	at   Position
-	src  *source
+	in  *input
+	at  Position
+	src *source
 }
 
 // openSecondFiles opens the files of --ids and --metadata. It counts their rows and the vectors
@@ -94,17 +94,19 @@ func (r *Reader) addSecondFile(path string, rows int64, open func(w *window, hea
 			return open(w, header)
 		}
 	}
+	// The first row is a header if it clearly looks like one, or if that makes the counts agree.
 	have, err := countRows(path, openWith(false))
+	header := have != rows
+	if err == nil && header {
+		have, err = countRows(path, openWith(true))
+	}
 	if err != nil {
 		return err
 	}
-	if second.src, err = openWith(have != rows)(in); err != nil {
+	if second.src, err = openWith(header)(in); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	from := second.src.mapping
-	if from.Layout != "" {
-		have--
-	}
 	if rows >= 0 && have != rows {
 		return fmt.Errorf("%s has %d rows, and %s has %d: they must match one to one", path, have, r.in.name, rows)
 	}
@@ -159,18 +161,16 @@ func (s *secondFile) join(record *plugin.Record, err error) error {
 	return err
 }
 
-// headerSkipped is the layout of a second file whose first row was taken for a header.
-const headerSkipped = "a header"
-
-// openIDs reads an ID from each line. The first is a header only if allowed and named as one.
+// openIDs reads an ID from each line. In this and the next two, header says to expect one.
 func openIDs(w *window, header bool) (*source, error) {
 	return openLines(w, header, idRole, Mapping{ID: "the lines of the --ids file"})
 }
 
 func openLines(w *window, header bool, r role, mapping Mapping) (*source, error) {
 	key := "label"
-	if first, _ := w.preview().nextFilledLine(&Position{}); header && isUsualName(strings.Trim(string(first), `"`)) {
-		key, mapping.Layout = strings.Trim(string(first), `"`), headerSkipped
+	first, _ := w.preview().nextFilledLine(&Position{})
+	if name := strings.Trim(string(first), `"`); header && isUsualName(name) || strings.EqualFold(string(first), "id") {
+		key = name
 		if _, err := w.nextFilledLine(&Position{}); err != nil {
 			return nil, err
 		}
@@ -224,23 +224,25 @@ func openMetadata(w *window, header, findID, findText bool) (*source, error) {
 	}
 	for _, separator := range []byte("\t,;") {
 		sample := sampleTable(w, separator, sampleRows)
+		whole := sample.rows
+		for len(sample.rows) > 0 && len(sample.rows[0].cells) != sample.width && sample.isTitle(sample.rows[0]) ||
+			len(sample.rows) > 1 && usualNames(sample.rows[0].cells) == 0 && usualNames(sample.rows[1].cells) > 1 {
+			sample.rows = sample.rows[1:]
+		}
 		if len(sample.rows) < 2 || len(sample.rows[0].cells) < 2 || len(sample.rows[0].cells) != sample.width {
 			continue
 		}
 		// Lines of prose have commas too, but seldom equally many.
 		if separator != '\t' && usualNames(sample.rows[0].cells) == 0 &&
-			slices.ContainsFunc(sample.rows, func(r sampledRow) bool { return len(r.cells) != sample.width }) {
+			slices.ContainsFunc(whole, func(r sampledRow) bool { return len(r.cells) != sample.width }) {
 			continue
 		}
 		var names []string
 		data := sample.rows
-		if header {
+		if usualNames(data[0].cells) > 0 || header && data[0].count(numberShape) == 0 {
 			names, data = sample.names(data[0].cells), data[1:]
 		}
 		p, mapping := mapColumns(sample.columns(names, data))
-		if header {
-			mapping.Layout = headerSkipped
-		}
 		t := newTable(w, separator, p)
 		return &source{mapping: mapping, next: t.next}, t.skipTo(data[0].line)
 	}

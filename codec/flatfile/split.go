@@ -150,4 +150,3 @@ func unquote(cell []byte, crlf bool) []byte {
 	}
 	return cell
 }
-

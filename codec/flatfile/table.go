@@ -80,6 +80,7 @@ func (t tableSample) columns(names []string, data []sampledRow) []*column {
 	for _, row := range data {
 		if len(row.cells) == t.width || len(row.cells) == len(names) {
 			for i, cell := range row.cells {
+				columns[i].rows++
 				columns[i].observe(row.shapes[i], cell)
 			}
 		}
@@ -93,7 +94,9 @@ func (t tableSample) columns(names []string, data []sampledRow) []*column {
 }
 
 func (t tableSample) isEmpty(column int, data []sampledRow) bool {
-	return !slices.ContainsFunc(data, func(r sampledRow) bool { return len(r.cells) == t.width && column < t.width && isFilled(r.cells[column]) })
+	return !slices.ContainsFunc(data, func(r sampledRow) bool {
+		return len(r.cells) == t.width && column < t.width && isFilled(r.cells[column])
+	})
 }
 
 func newTable(w *window, separator byte, p *plan) *table {
@@ -145,7 +148,7 @@ func (t *table) next(at *Position) (plugin.Record, error) {
 // isComment tells a comment among the rows from a bad row whose ID starts with "#".
 func (t *table) isComment(cells [][]byte) bool {
 	return (string(cells[0]) == "#" || bytes.HasPrefix(cells[0], []byte("# "))) && len(cells) != len(t.shapes) ||
-		bytes.HasPrefix(cells[0], []byte("#")) && !slices.ContainsFunc(cells[1:], isFilled)
+		isCommentLine(cells[0]) && !slices.ContainsFunc(cells[1:], isFilled)
 }
 
 // isHeader recognises the header where it comes again, in files that were joined end to end.

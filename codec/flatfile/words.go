@@ -99,7 +99,9 @@ func openWords(w *window, opts Options) (*source, error) {
 	next := func(at *Position) (record plugin.Record, err error) {
 		line, err := w.nextFilledLine(at)
 		if errors.Is(err, io.EOF) && rows < h.count {
-			err = fmt.Errorf("%w: its first line claims %d words, and it has %d", errCutShort, h.count, rows)
+			// A RowError, since the start of a large file is often cut off on purpose.
+			err = badRow("", fmt.Errorf("%w: its first line claims %d words, and it has %d", errCutShort, h.count, rows))
+			h.count = rows
 		}
 		if err != nil {
 			return record, err
