@@ -1,0 +1,122 @@
+package bisect
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+)
+
+const (
+	axisPoints = 6144
+	axisRounds = 4
+)
+
+// principalAxes returns count axes, as points, by falling variance of the samples' offsets from
+// their anchors. A few rounds of orthogonal iteration are enough: rough axes cost a little
+// pruning, and no answers.
+func (t *trainer) principalAxes(ctx context.Context, count int) ([]float32, error) {
+	n := min(t.size(), axisPoints)
+	offsets := make([]float32, n*t.stride)
+	for i := range n {
+		// Unit length keeps a few far samples from claiming the axes.
+		u := offsets[i*t.stride:][:t.stride]
+		_, squared := kernel.Offset(u, t.at(i), t.anchor(t.homes[i]))
+		scaleInto(u, u, 1/float64(sqrt(squared+underflow)))
+	}
+	byPoint := kernel.NewMatrix(offsets, n, t.dimension, t.stride)
+	byDimension := transposed(offsets, n, t.stride)
+	axes := t.noise(count, t.stride)
+	for range axisRounds {
+		weights, err := product(ctx, byPoint, axes, t.stride)
+		if err != nil {
+			return nil, err
+		}
+		next, err := product(ctx, byDimension, weights, byPoint.Stride())
+		if err != nil {
+			return nil, err
+		}
+		axes = t.orthonormal(next, byDimension.Stride(), 1)
+	}
+	return axes, nil
+}
+
+// mix returns random orthonormal axes with the same span as the given ones. That spreads the
+// variance evenly over them, which suits codes with one step for all their coordinates.
+func (t *trainer) mix(ctx context.Context, axes []float32) ([]float32, error) {
+	count := len(axes) / t.stride
+	byDimension := transposed(axes, count, t.stride)
+	mixed, err := product(ctx, byDimension, t.noise(count, count), count)
+	if err != nil {
+		return nil, err
+	}
+	return t.orthonormal(mixed, byDimension.Stride(), 2), nil
+}
+
+func (t *trainer) noise(rows, stride int) []float32 {
+	v := make([]float32, rows*stride)
+	for i := range v {
+		v[i] = float32(t.rng.NormFloat64())
+	}
+	return v
+}
+
+// orthonormal applies Gram–Schmidt in float64 to rows that lie stride apart, and returns them as
+// points. Two passes make them orthonormal to the last digits, as a frame's bound requires.
+func (t *trainer) orthonormal(rows []float32, stride, passes int) []float32 {
+	basis := make([][]float64, len(rows)/stride)
+	points := make([]float32, len(basis)*t.stride)
+	for i := range basis {
+		v := make([]float64, t.dimension)
+		accumulate(v, rows[i*stride:][:t.dimension])
+		for !orthonormalize(v, basis[:i], passes) {
+			randomize(v, t.rng) // the data has too low a rank to supply this axis
+		}
+		basis[i] = v
+		for j, x := range v {
+			points[i*t.stride+j] = float32(x)
+		}
+	}
+	return points
+}
+
+// orthonormalize makes v a unit vector across the basis, unless too little of it is left.
+func orthonormalize(v []float64, basis [][]float64, passes int) bool {
+	before := floats.Norm(v, 2)
+	for range passes {
+		for _, b := range basis {
+			floats.AddScaled(v, -floats.Dot(v, b), b)
+		}
+	}
+	after := floats.Norm(v, 2)
+	floats.Scale(1/after, v)
+	return after > 1e-6*before
+}
+
+func randomize(v []float64, rng *rand.Rand) {
+	for i := range v {
+		v[i] = rng.NormFloat64()
+	}
+}
+
+func transposed(data []float32, rows, cols int) *kernel.Matrix {
+	flipped := make([]float32, rows*cols)
+	for r := range rows {
+		for c, x := range data[r*cols:][:cols] {
+			flipped[c*rows+r] = x
+		}
+	}
+	return kernel.NewMatrix(flipped, cols, rows, rows)
+}
+
+// product returns the dot products of the matrix's rows with each of the vectors.
+func product(ctx context.Context, matrix *kernel.Matrix, vectors []float32, stride int) ([]float32, error) {
+	n := len(vectors) / stride
+	dots := make([]float32, n*matrix.Stride())
+	return dots, inChunks(ctx, n, rowsPerProduct, func(start, end int) error {
+		matrix.Dots(dots[start*matrix.Stride():], vectors[start*stride:], end-start, stride)
+		return nil
+	})
+}

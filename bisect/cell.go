@@ -1,0 +1,87 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+)
+
+// noReach is the reach of a sample that has no row yet.
+const noReach = -1
+
+// A cell holds the codes of the samples nearest to one anchor. Its slices only grow, so a copy of
+// the struct stays valid while later members are appended.
+type cell struct {
+	keys   []uint64
+	blocks []byte   // short codes
+	whole  []byte   // whole codes
+	dead   []uint16 // a bit for each removed member; replaced, never changed, and may be short
+	live   int
+	radius float32 // no member is farther from the anchor
+
+	// reaches holds each member's squared reach, loosened. It is the one slice that changes in
+	// place: the writer relies on it, and searches read it atomically as a hint.
+	reaches  []float32
+	maxReach float32
+	// lifts holds at least ‖x‖² for each member x, under the dot metric only.
+	lifts   []float32
+	maxLift float32
+}
+
+func (c *cell) deadMask(block int) uint16 {
+	if block < len(c.dead) {
+		return c.dead[block]
+	}
+	return 0
+}
+
+func (c *cell) isDead(member uint32) bool {
+	return c.deadMask(int(member/kernel.Lanes))>>(member%kernel.Lanes)&1 == 1
+}
+
+// kill marks members as removed.
+func (c *cell) kill(members []uint32) {
+	dead := make([]uint16, kernel.Pad(len(c.keys))/kernel.Lanes)
+	copy(dead, c.dead)
+	for _, member := range members {
+		dead[member/kernel.Lanes] |= 1 << (member % kernel.Lanes)
+	}
+	c.dead, c.live = dead, c.live-len(members)
+}
+
+func (c *cell) setReach(member uint32, reach float32) {
+	old := c.reaches[member]
+	storeFloat(&c.reaches[member], reach)
+	if reach >= c.maxReach {
+		c.maxReach = reach
+	} else if old == c.maxReach {
+		c.maxReach = slices.Max(c.reaches[:len(c.keys)])
+	}
+}
+
+// addBlock makes room for the next kernel.Lanes members.
+func (c *cell) addBlock(blockBytes int, lifted bool) {
+	c.blocks = append(c.blocks, make([]byte, blockBytes)...)
+	for range kernel.Lanes {
+		c.reaches = append(c.reaches, noReach)
+	}
+	if lifted {
+		c.lifts = append(c.lifts, make([]float32, kernel.Lanes)...)
+	}
+}
+
+func floatBits(f *float32) *uint32 { return (*uint32)(unsafe.Pointer(f)) }
+
+func loadFloat(f *float32) float32 { return math.Float32frombits(atomic.LoadUint32(floatBits(f))) }
+
+func storeFloat(f *float32, x float32) { atomic.StoreUint32(floatBits(f), math.Float32bits(x)) }
+
+// lowerFloat atomically sets *f to x if that is smaller.
+func lowerFloat(f *float32, x float32) {
+	for old := loadFloat(f); x < old; old = loadFloat(f) {
+		atomic.CompareAndSwapUint32(floatBits(f), math.Float32bits(old), math.Float32bits(x))
+	}
+}

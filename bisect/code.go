@@ -1,0 +1,108 @@
+package bisect
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+)
+
+// Each sample has two codes of u, its offset from its cell's anchor. With v the query's offset
+// from the same anchor, d² = ‖u‖² + ‖v‖² − 2⟨u,v⟩, and each code bounds ⟨u,v⟩. Offsets keep both
+// the codes and the rounding in proportion to the cell, wherever in space it lies.
+
+// midLevel is the level of a short code that stands for zero.
+const midLevel = 7.5
+
+// clips are the shares of its largest coordinate that a short code tries to span. Clipping a few
+// large coordinates buys a finer step for the others.
+var clips = [...]float32{1, 0.9, 0.8, 0.7}
+
+// shortCode writes the 4-bit levels of y, which is u or its coordinates in the frame. squared is
+// ‖u‖², and zeros is as long as y.
+func (m *model) shortCode(levels []byte, y, zeros []float32, squared float32) kernel.Side {
+	largest, inFrame := kernel.Offset(y, y, zeros)
+	side := kernel.Side{Norm: kernel.Floor16(squared), Error: unbounded}
+	padding := float32(len(y)-m.codeLevels()) / 4 // each padding zero lies half a level off
+	for _, clip := range clips {
+		step := kernel.Ceil16(max(largest*clip/midLevel, smallestStep))
+		sums := kernel.Quantize(levels, y, 1/step, midLevel, 0, 15)
+		if e := step * m.codeError(sums.Error*(1+m.epsilon)-padding, len(y)); e < side.Error {
+			side.Step, side.Error = step, e
+		}
+	}
+	kernel.Quantize(levels, y, 1/side.Step, midLevel, 0, 15)
+	if m.frame != nil {
+		drift := m.frame.drift * sqrt(squared)
+		side.Error += drift
+		side.Rest = kernel.Ceil16(m.rest(squared, inFrame, drift))
+	}
+	side.Error = kernel.Ceil16(side.Error * (1 + 0x1p-10)) // the excess covers the scan's own rounding
+	return side
+}
+
+// codeError bounds, in steps, how far rounding to levels moved n numbers. Each was itself rounded,
+// by under 2⁻¹⁵ of a step, when it was scaled.
+func (m *model) codeError(squared float32, n int) float32 {
+	return sqrt(squared)*(1+m.epsilon) + sqrt(float32(n))*0x1p-15
+}
+
+// byteCode writes the 8-bit levels of v, and returns their step and how far they are from v.
+func (m *model) byteCode(levels []byte, v []float32, largest float32) (step, moved float32, sums kernel.Sums) {
+	step = max(largest/127, smallestStep)
+	sums = kernel.Quantize(levels, v, 1/step, 0, -127, 127)
+	return step, step * m.codeError(sums.Error, len(v)), sums
+}
+
+// aim sets a probe so that a scan gives lower bounds on d². squared is ‖v‖², and y is v or its
+// coordinates, which rounding has moved by up to drift. With hats for the codes,
+//
+//	⟨u,v⟩ ≤ ⟨û,v̂⟩ + error(u)·‖v̂‖ + ‖u‖·error(v) + rest(u)·rest(v)
+//
+// and 2‖u‖·error(v) ≤ ρ‖u‖² + error(v)²/ρ for any ρ > 0, which saves the scan a square root.
+func (m *model) aim(p *kernel.Probe, y []float32, largest, inFrame, squared, drift float32) {
+	step, moved, sums := m.byteCode(p.Code, y, largest)
+	moved += drift
+	rho := min(max(moved/sqrt(squared+underflow), 0x1p-20), 0.5)
+	p.Norm = 1 - rho - m.epsilon
+	p.Const = squared*(1-m.epsilon) - moved*(moved/rho)*(1+m.epsilon)
+	p.Step, p.Offset = -2*step, -midLevel*sums.Levels
+	p.Error = -2 * step * sqrt(sums.Squares) * (1 + m.epsilon)
+	p.Rest = 0
+	if m.frame != nil {
+		p.Rest = -2 * m.rest(squared, inFrame, drift)
+	}
+}
+
+// A whole code is the 8-bit levels of all of u, then three float32s:
+//
+//	along   u's length along the direction of the levels
+//	across  at least its length across that direction
+//	unit    what scales the levels to length 1
+const wholeSideBytes = 12
+
+func (m *model) wholeBytes() int { return m.stride + wholeSideBytes }
+
+func (m *model) wholeCode(dst []byte, u []float32, largest float32) {
+	step, across, sums := m.byteCode(dst, u, largest)
+	var unit float32
+	if sums.Squares > 0 {
+		unit = 1 / sqrt(sums.Squares)
+	}
+	for i, x := range [...]float32{step * sums.Product * unit, across, unit} {
+		binary.LittleEndian.PutUint32(dst[m.stride+4*i:], math.Float32bits(x))
+	}
+}
+
+// wholeBounds brackets d², given a whole code's side numbers, ⟨levels,v⟩ and ‖v‖². Along the
+// code's direction both offsets are known; across it, only their lengths are.
+func (m *model) wholeBounds(side *[wholeSideBytes]byte, dot, squared float32) (lower, upper float32) {
+	along := math.Float32frombits(binary.LittleEndian.Uint32(side[0:]))
+	across := math.Float32frombits(binary.LittleEndian.Uint32(side[4:]))
+	queryAlong := dot * math.Float32frombits(binary.LittleEndian.Uint32(side[8:]))
+	queryAcross := sqrt(max(0, squared*(1+2*m.epsilon)-queryAlong*queryAlong))
+	norms := squared + along*along
+	middle := norms - 2*along*queryAlong
+	spread := 2*across*queryAcross + 4*m.epsilon*(norms+across*across)
+	return middle - spread, middle + spread + across*across
+}

@@ -1,0 +1,116 @@
+package bisect
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+)
+
+// A Neighbour is a sample and its Euclidean distance from another. Under the cosine metric that
+// is the distance between their unit vectors.
+type Neighbour struct {
+	Key      uint64
+	Distance float64
+}
+
+// A Row lists the samples nearest to one sample, nearest first.
+type Row struct {
+	Neighbours []Neighbour
+	// Reach is the distance strictly within which the row lists every sample. It lists none that
+	// is farther, and may list some that are exactly as far.
+	Reach float64
+}
+
+// Threshold is half the distance to the nearest neighbour, or +Inf if there is none. A query
+// nearer to the sample than this has it as its nearest.
+func (r *Row) Threshold() float64 {
+	if len(r.Neighbours) == 0 {
+		return r.Reach / 2
+	}
+	return r.Neighbours[0].Distance / 2
+}
+
+// Enter adds a sample that is within reach and not yet listed, and reports whether it was. If that
+// makes the row longer than width, the farthest entry leaves and sets the reach.
+func (r *Row) Enter(n Neighbour, width int) bool {
+	if n.Distance >= r.Reach || slices.ContainsFunc(r.Neighbours, func(old Neighbour) bool { return old.Key == n.Key }) {
+		return false
+	}
+	i, _ := slices.BinarySearchFunc(r.Neighbours, n, func(a, b Neighbour) int { return cmp.Compare(a.Distance, b.Distance) })
+	r.Neighbours = slices.Insert(r.Neighbours, i, n)
+	r.trim(width)
+	return true
+}
+
+func (r *Row) trim(width int) {
+	if len(r.Neighbours) > width {
+		r.Neighbours, r.Reach = r.Neighbours[:width], r.Neighbours[width].Distance
+	}
+}
+
+// A Link is what one sample contributes to the distance rows.
+type Link struct {
+	Row Row
+	// Reached lists the samples whose rows this one may have to enter.
+	Reached []Neighbour
+}
+
+// Link works out the rows of samples in the index, whose keys ascend. In the same pass it finds,
+// among the samples with keys below enterBelow, those that have each within their reach.
+func (ix *Index) Link(ctx context.Context, source Source, keys []uint64, width int, enterBelow uint64) ([]Link, error) {
+	links := make([]Link, len(keys))
+	err := ix.searchAround(ctx, source, keys, width+1,
+		func(s *search) { s.enterBelow = enterBelow },
+		func(i int, s *search) {
+			row := Row{Reach: math.Inf(1)}
+			for _, hit := range s.keeper.best() {
+				row.Neighbours = append(row.Neighbours, Neighbour{hit.Key, euclidean(s.ruler.metric, hit.Distance)})
+			}
+			row.trim(width)
+			links[i] = Link{row, s.reached}
+		})
+	return links, err
+}
+
+// Holders returns, in ascending order, the samples whose rows may list any of the given ones.
+// Those need not be in the index, but the source must have them, and their keys must ascend.
+func (ix *Index) Holders(ctx context.Context, source Source, keys []uint64) ([]uint64, error) {
+	var mu sync.Mutex
+	holders := map[uint64]struct{}{}
+	err := ix.searchAround(ctx, source, keys, 1,
+		func(s *search) { s.enterBelow, s.holdersOnly, s.limit = math.MaxUint64, true, -unbounded },
+		func(_ int, s *search) {
+			mu.Lock()
+			defer mu.Unlock()
+			for _, n := range s.reached {
+				holders[n.Key] = struct{}{}
+			}
+		})
+	return slices.Sorted(maps.Keys(holders)), err
+}
+
+// searchAround runs a search for a row from each of the samples.
+func (ix *Index) searchAround(ctx context.Context, source Source, keys []uint64, k int, adjust func(*search), done func(int, *search)) error {
+	snapshot := &ix.current
+	return snapshot.inGroups(ctx, source, len(keys), func(w *worker, first int) error {
+		err := source.Vectors(keys[first:first+len(w.searches)], func(i int, vector []float32) {
+			s := &w.searches[i]
+			s.start(snapshot, rowMetric(snapshot.metric), Query{Vector: slices.Clone(vector), K: k, Self: keys[first+i]})
+			s.forRow = true
+			adjust(s)
+		})
+		if err == nil {
+			err = w.run()
+		}
+		if err != nil {
+			return err
+		}
+		for i := range w.searches {
+			done(first+i, &w.searches[i])
+		}
+		return nil
+	})
+}

@@ -1,0 +1,142 @@
+package bisect
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+const (
+	leastForCells   = 256 // samples; fewer share one cell
+	pointsPerAnchor = 40  // in the training sample
+	trainingBytes   = 96 << 20
+	kMeansRounds    = 8
+)
+
+// Build trains an index on the samples with the given ascending keys, and adds them. There must be
+// at least one, and all must pass [CheckVector].
+func Build(ctx context.Context, metric plugin.Metric, dimension int, source Source, keys []uint64) (*Index, error) {
+	if err := CheckMetric(metric); err != nil {
+		return nil, err
+	}
+	if len(keys) == 0 || dimension < 1 || dimension > plugin.MaxDimension {
+		return nil, errors.New("bisect: an index needs at least one sample and a valid dimension")
+	}
+	t := &trainer{model: newModel(metric, dimension), rng: rand.New(rand.NewPCG(uint64(len(keys)), keys[0]))}
+	t.trainedOn = len(keys)
+	if err := t.draw(source, keys); err != nil {
+		return nil, err
+	}
+	if err := t.placeAnchors(ctx); err != nil {
+		return nil, err
+	}
+	m, err := t.chooseFrame(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ix := newIndex(m)
+	if err := ix.Add(ctx, source, keys); err != nil {
+		return nil, err
+	}
+	return ix, nil
+}
+
+// A trainer learns a model from a random sample.
+type trainer struct {
+	*model
+	rng    *rand.Rand
+	points []float32 // in random order
+	homes  []int     // the cell of each point
+}
+
+func (t *trainer) size() int { return len(t.points) / t.stride }
+
+func (t *trainer) at(i int) []float32 { return t.points[i*t.stride:][:t.stride] }
+
+func (t *trainer) anchorsWanted() int {
+	if t.trainedOn < leastForCells {
+		return 1
+	}
+	return int(math.Sqrt(float64(t.trainedOn)))
+}
+
+// draw reads the training sample and sets the scale from its median length.
+func (t *trainer) draw(source Source, keys []uint64) error {
+	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), trialPoints), trainingBytes/4/t.stride)
+	drawn := make([]uint64, size)
+	for i := range drawn { // one from each stretch of the keys, so that drifting data is covered
+		start, end := i*len(keys)/size, (i+1)*len(keys)/size
+		drawn[i] = keys[start+t.rng.IntN(end-start)]
+	}
+	t.points = make([]float32, size*t.stride)
+	order := t.rng.Perm(size)
+	var lengths []float64
+	err := source.Vectors(drawn, func(i int, vector []float32) {
+		copy(t.at(order[i]), vector)
+		if norm := length(vector); norm > 0 {
+			lengths = append(lengths, norm)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if len(lengths) > 0 && t.metric != plugin.Cosine {
+		slices.Sort(lengths)
+		fraction, exponent := math.Frexp(lengths[len(lengths)/2])
+		t.scale, t.typicalLength = math.Ldexp(1, -exponent), fraction
+	}
+	for i := range size {
+		t.point(t.at(i), t.at(i)[:t.dimension])
+	}
+	return nil
+}
+
+// placeAnchors runs k-means, starting from random points.
+func (t *trainer) placeAnchors(ctx context.Context) error {
+	cells := min(t.anchorsWanted(), max(1, t.size()/4))
+	anchors := slices.Clone(t.points[:cells*t.stride])
+	t.homes = make([]int, t.size())
+	sums, counts := make([]float64, len(anchors)), make([]int, cells)
+	for round := 0; round < kMeansRounds && round < cells; round++ {
+		matrix := kernel.NewMatrix(anchors, cells, t.dimension, t.stride)
+		err := inChunks(ctx, t.size(), 32*rowsPerProduct, func(start, end int) error {
+			distances := make([]float32, rowsPerProduct*matrix.Stride())
+			for first := start; first < end; first += rowsPerProduct {
+				rows := min(rowsPerProduct, end-first)
+				matrix.SquaredDistances(distances, t.points[first*t.stride:], rows, t.stride)
+				for r := range rows {
+					t.homes[first+r] = nearest(distances[r*matrix.Stride():][:cells])
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		clear(sums)
+		clear(counts)
+		for i, home := range t.homes {
+			counts[home]++
+			accumulate(sums[home*t.stride:], t.at(i))
+		}
+		for i, sum := range sums {
+			if count := counts[i/t.stride]; count > 0 {
+				anchors[i] = float32(sum / float64(count))
+			}
+		}
+	}
+	t.setAnchors(anchors)
+	return nil
+}
+
+func accumulate(sum []float64, point []float32) {
+	sum = sum[:len(point)]
+	for i, x := range point {
+		sum[i] += float64(x)
+	}
+}

@@ -1,0 +1,106 @@
+package bisect
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+)
+
+// mostCandidates bounds a search's memory when the codes cannot tell samples apart.
+const mostCandidates = 2048
+
+// refine checks members of cell c against their whole codes, which also give the upper bounds
+// that lower the limit.
+func (w *worker) refine(s *search, c int, members []uint32) {
+	cell, v := &w.cells[c], w.scratch[:w.stride]
+	_, squared := kernel.Offset(v, s.point, w.anchor(c))
+	w.dots = resized(w.dots, len(members))
+	kernel.CodeDots(w.dots, cell.whole, w.wholeBytes(), members, v)
+	for i, member := range members {
+		side := (*[wholeSideBytes]byte)(cell.whole[int(member)*w.wholeBytes()+w.stride:])
+		lower, upper := w.wholeBounds(side, w.dots[i], squared)
+		if s.lifted {
+			lower, upper = lower-cell.lifts[member], upper-cell.lifts[member]*(1-0x1p-18)
+		}
+		reached := s.enterBelow > 0 && lower <= cell.reaches[member] && s.mayEnter(cell, member)
+		if lower > s.limit && !reached || cell.keys[member] == s.Self {
+			continue
+		}
+		s.candidates = append(s.candidates, candidate{lower, reached, cell.keys[member]})
+		if s.uppers.offer(upper); s.uppers.full() {
+			s.tighten(float64(s.uppers.largest()))
+		}
+		if upper < s.best.upper {
+			s.best = candidatePlace{place{uint32(c), member}, upper}
+		}
+	}
+	if len(s.candidates)/4-mostCandidates/4 > s.K {
+		w.verify(s)
+	}
+}
+
+// mayEnter reports whether a member's row is one that this search must look after.
+func (s *search) mayEnter(cell *cell, member uint32) bool {
+	if cell.keys[member] >= s.enterBelow {
+		return false
+	}
+	return cell.reaches[member] > s.loosen(0) || s.holdersOnly && cell.reaches[member] != noReach
+}
+
+// takeAll makes candidates of all eligible members of a cell, for when no bound applies.
+func (w *worker) takeAll(s *search, c int) {
+	cell := &w.cells[c]
+	take := func(member uint32) {
+		if key := cell.keys[member]; !cell.isDead(member) && s.eligible(key) {
+			s.candidates = append(s.candidates, candidate{-math.MaxFloat32, s.mayEnter(cell, member), key})
+		}
+	}
+	if s.listed != nil {
+		for _, member := range s.listed[s.starts[c]:s.starts[c+1]] {
+			take(member)
+		}
+	} else {
+		for member := range cell.keys {
+			take(uint32(member))
+		}
+	}
+	w.verify(s)
+}
+
+// verify measures the candidates that can still be in the answer, most promising first, so that
+// exact distances lower the limit for the others.
+func (w *worker) verify(s *search) {
+	candidates := slices.DeleteFunc(s.candidates, func(c candidate) bool { return c.lower > s.limit && !c.reached })
+	s.candidates = candidates[:0]
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.lower, b.lower) })
+	for i, c := range candidates {
+		switch {
+		case !w.going(i):
+			return
+		case s.holdersOnly:
+			if c.reached {
+				s.reached = append(s.reached, Neighbour{Key: c.key})
+			}
+		case c.lower <= s.limit || c.reached:
+			hit := w.measure(s, c.key)
+			s.stats.Distances++
+			s.keeper.offer(hit)
+			s.tightenToKept()
+			if c.reached {
+				s.reached = append(s.reached, Neighbour{c.key, euclidean(s.ruler.metric, hit.Distance)})
+			}
+		}
+	}
+}
+
+// measure reads a sample and finds its exact distance. A failure is left in w.err.
+func (w *worker) measure(s *search, key uint64) Hit {
+	sample, err := w.source.Sample(key, w.vector)
+	if err != nil {
+		w.err = err
+		return Hit{Distance: math.Inf(1)}
+	}
+	return Hit{Key: key, ID: sample.ID, Distance: s.ruler.to(sample.Vector), Payload: sample.Payload}
+}
