@@ -159,9 +159,10 @@ func (c *column) isKey() bool {
 }
 
 // couldBeID reports whether every row has a short text or a key here, and all differ. One row is
-// no evidence of that, unless the column comes first.
+// no evidence of that, unless the column is named like an ID or comes first without a name.
 func (c *column) couldBeID() bool {
-	return len(c.texts) == c.rows && (c.rows > 1 || c.rows == 1 && (c.position == 1 || c.isKey())) && !c.isProse() && !c.dates &&
+	suggestive := c.position == 1 && c.name == "" || c.isKey() || c.named(wordNames)
+	return len(c.texts) == c.rows && (c.rows > 1 || c.rows == 1 && suggestive) && !c.isProse() && !c.dates &&
 		!c.named(labelNames) && !c.named(textNames)
 }
 

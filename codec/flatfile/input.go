@@ -167,11 +167,13 @@ func (w *window) sample() ([]byte, error) {
 	return w.unread, nil
 }
 
+var errBeyondSample = errors.New("no row of data ends in the first 16 MB: is a quote left open?")
+
 // preview returns a window on what w holds now. It ends in io.EOF only if w does.
 func (w *window) preview() *window {
 	p := *w
 	if p.err == nil {
-		p.err = errCutShort
+		p.err = errBeyondSample
 	}
 	return &p
 }

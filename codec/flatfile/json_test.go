@@ -19,6 +19,7 @@ func TestJSON(t *testing.T) {
 		{name: "keys.jsonl", content: `{"x":1,"y":2,"label":3}`, want: `[1 2]{"label":3}`},
 		{name: "openai.json", content: `{"object":"list","data":[{"index":0,"embedding":[1,2]},{"index":1,"embedding":[3,4]}],"usage":{"total_tokens":2}}`,
 			want: `[1 2]{"index":0} [3 4]{"index":1}`},
+		{name: "openai-one.json", content: `{"data":[{"object":"embedding","embedding":[1]}]}`, want: `[1]{"object":"embedding"}`},
 		{name: "base64.json", content: `{"data":[{"embedding":"AACAPwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAEA="}]}`, want: "[1 0 0 0 0 0 0 2]"},
 		{name: "cohere.json", content: `{"id":"call","embeddings":[[1],[2]],"texts":["a","b"]}`, want: `[1]"a" [2]"b"`},
 		{name: "cohere2.json", content: `{"id":"call","embeddings":{"float":[[1],[2]]},"texts":["a","b"]}`, want: `[1]"a" [2]"b"`},

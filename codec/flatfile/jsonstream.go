@@ -11,8 +11,8 @@ import (
 // isJSONLines tells JSON Lines from one JSON document, which may well be on one line.
 func isJSONLines(w *window, named Format) bool {
 	first, err := nextJSONLine(w, &Position{})
-	if err != nil {
-		return false
+	if err != nil { // the line may be longer than the sample
+		return named == JSONL && bytes.HasPrefix(w.unread, []byte("{"))
 	}
 	second, err := nextJSONLine(w, &Position{})
 	whole := func(line []byte) bool { return structural[line[0]] && valueEnd(line, 0) == len(line) }

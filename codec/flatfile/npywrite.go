@@ -27,8 +27,8 @@ func npyHeaderFor(rows int64, dim int) []byte {
 	return fmt.Appendf(le.AppendUint16([]byte(npyMagic+"\x01\x00"), length), "%-*s\n", length-1, dict)
 }
 
-func writeNPY(file *draft, records iter.Seq2[plugin.Record, error]) (int64, error) {
-	idFile, err := createDraft(IDsPath(file.path))
+func writeNPY(file *draft, idsPath string, records iter.Seq2[plugin.Record, error]) (int64, error) {
+	idFile, err := createDraft(idsPath)
 	if err != nil {
 		return 0, err
 	}

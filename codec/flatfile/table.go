@@ -40,7 +40,7 @@ func openTable(w *window, opts Options) (*source, error) {
 		return &source{mapping: Mapping{Format: CSV, Layout: layout}, next: noRecords}, nil
 	}
 	if len(data) == 0 {
-		if errors.Is(sample.err, errOpenQuote) {
+		if errors.Is(sample.err, errOpenQuote) || errors.Is(sample.err, errCutShort) {
 			return nil, fmt.Errorf("line %d: %w", sample.rows[len(sample.rows)-1].line+1, sample.err)
 		}
 		return nil, fmt.Errorf("no row holds a vector or coordinates; line %d starts with %s", sample.rows[0].line, quote(sample.rows[0].cells[0]))

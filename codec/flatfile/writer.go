@@ -62,7 +62,7 @@ func WriteFile(path string, format Format, records iter.Seq2[plugin.Record, erro
 	defer file.discard()
 	switch {
 	case format == NPY:
-		return writeNPY(file, records)
+		return writeNPY(file, IDsPath(path), records)
 	case zipped:
 		zipper := gzip.NewWriter(file)
 		n, err = Write(zipper, format, records)
