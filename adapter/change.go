@@ -1,0 +1,112 @@
+package adapter
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"github.com/bisectdb/bisectdb/adapter/internal/metaindex"
+	"github.com/bisectdb/bisectdb/codec"
+)
+
+// A change is one atomic step from a collection's current state to the next.
+type change struct {
+	base *state
+	next contents
+
+	entries []entry
+	loose   []entry // harmless if they land and the rest does not
+
+	added, retired, purged []uint64
+	fields                 []metaindex.Change
+}
+
+// newChange starts a change. The caller has the turn until it is committed or abandoned.
+func (c *Collection) newChange() *change { return &change{base: c.current, next: c.current.contents} }
+
+// add stores a record under a new key, and retires old, the key that its ID had, unless that is 0.
+func (ch *change) add(r encoded, old uint64) {
+	if old != 0 {
+		ch.retire(old)
+	}
+	key := ch.next.NextKey
+	ch.next.NextKey++
+	ch.added = append(ch.added, key)
+	ch.entries = append(ch.entries, put(ch.next.space.named(idKind, r.id), binary.AppendUvarint(nil, key)))
+	ch.store(key, r)
+}
+
+// store writes a record under its key.
+func (ch *change) store(key uint64, r encoded) {
+	ch.entries = append(ch.entries, put(ch.next.space.key(recordKind, key), r.payload))
+	ch.noteFields(metaindex.Change{Key: key, Metadata: r.metadata})
+}
+
+func (ch *change) delete(id string, key uint64) {
+	ch.retire(key)
+	ch.entries = append(ch.entries, remove(ch.next.space.named(idKind, id)))
+}
+
+// retire ends a record's life. It stays stored until no row lists it.
+func (ch *change) retire(key uint64) {
+	ch.retired = append(ch.retired, key)
+	ch.noteFields(metaindex.Change{Key: key, Deleted: true})
+}
+
+// purge deletes a retired record and its row.
+func (ch *change) purge(key uint64) {
+	ch.purged = append(ch.purged, key)
+	ch.entries = append(ch.entries, remove(ch.next.space.key(recordKind, key)), remove(ch.next.space.key(rowKind, key)))
+}
+
+func (ch *change) noteFields(f metaindex.Change) {
+	if ch.next.fields != nil {
+		ch.fields = append(ch.fields, f)
+	}
+}
+
+// commit writes a change and publishes its state. After an error the change has not happened,
+// unless Badger reported a failure for a transaction that it kept.
+func (c *Collection) commit(ctx context.Context, ch *change) error {
+	next := &ch.next
+	next.live, next.retired = next.live.With(ch.added, ch.retired), next.retired.With(ch.retired, ch.purged)
+	next.Count = next.live.Len()
+	entries := slices.Concat(ch.entries, next.pageEntries(slices.Concat(ch.added, ch.retired, ch.purged)),
+		[]entry{put(c.db.root.named(manifestKind, c.name), codec.Encode(next.Manifest))})
+	if err := c.db.writeAtomically(ctx, next.space, ch.base.view, ch.loose, entries); err != nil {
+		c.suspect = true
+		c.warn("rolling back", c.reconcile(context.WithoutCancel(ctx)))
+		return err
+	}
+
+	if len(ch.fields) > 0 {
+		next.fields = new(next.fields.Apply(ch.fields...))
+	}
+	st := newState(*next, c.db.view())
+	if st.indexed && len(ch.added)+len(ch.retired) > 0 {
+		if err := c.updateIndex(ctx, st, ch.retired); err != nil {
+			c.warn("updating the index", err)
+			c.index, st.indexed, st.snapshot = nil, false, nil // whoever needs it next loads it again
+		}
+	}
+	c.publish(st)
+	return nil
+}
+
+// reconcile makes memory agree with Badger after a failed commit. Until it succeeds, readers stay
+// on the view from before that commit.
+func (c *Collection) reconcile(ctx context.Context) error {
+	if !c.suspect {
+		return nil
+	}
+	if err := c.db.rollBack(ctx, c.current.space); err != nil {
+		return err
+	}
+	st, err := c.db.loadState(c.name)
+	if err != nil {
+		return err
+	}
+	c.suspect, c.index, c.round = false, nil, round{}
+	c.publish(st)
+	return nil
+}

@@ -1,0 +1,45 @@
+package adapter
+
+import (
+	"context"
+	"time"
+)
+
+const upkeepInterval = time.Second
+
+// keepUp does the work that no call waits for, until the store is closed.
+func (db *DB) keepUp() {
+	ticker := time.NewTicker(upkeepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-db.closing.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, c := range db.opened() {
+			c.warn("upkeep", db.call(context.Background(), c.keepUp))
+		}
+	}
+}
+
+func (c *Collection) keepUp(ctx context.Context) error {
+	c.renewView()
+	if err := c.retrain(ctx); err != nil {
+		return err
+	}
+	return c.saveIndex(ctx, runningShare)
+}
+
+// renewView moves an idle collection to a fresh view. An old one would keep Badger from discarding
+// what other collections, or a host, have overwritten since.
+func (c *Collection) renewView() {
+	select {
+	case c.turn <- struct{}{}:
+		if c.current != nil && !c.suspect {
+			c.publish(newState(c.current.contents, c.db.view()))
+		}
+		<-c.turn
+	default: // the writer will publish one
+	}
+}

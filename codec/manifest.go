@@ -1,0 +1,79 @@
+package codec
+
+import (
+	"fmt"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+// A Catalog describes a whole store.
+type Catalog struct {
+	Format int `msgpack:"format"`
+	// LastCollection is the highest collection number ever given out.
+	LastCollection uint32 `msgpack:"last_collection"`
+	// Dropped lists collections that are gone, but may still have keys to delete.
+	Dropped []uint32 `msgpack:"dropped"`
+}
+
+// A Manifest describes one collection. Records are numbered by keys, from 1, never used twice.
+type Manifest struct {
+	Number    uint32        `msgpack:"number"`
+	Metric    plugin.Metric `msgpack:"metric"`
+	RowWidth  int           `msgpack:"row_width"`
+	Dimension int           `msgpack:"dimension"` // 0 until it is fixed
+	Count     int           `msgpack:"count"`
+	NextKey   uint64        `msgpack:"next_key"`
+	// Watermark is how far the rows have got: each record below it has a row, and every row
+	// allows for each of those records.
+	Watermark uint64 `msgpack:"watermark"`
+	// LoadedTo is NextKey as the last bulk load left it.
+	LoadedTo uint64 `msgpack:"loaded_to"`
+	// NextNumber is the first number to try as an ID for a loaded record that has none.
+	NextNumber uint64 `msgpack:"next_number"`
+}
+
+// A Bookmark says how far the load of one source has got.
+type Bookmark struct {
+	Position int `msgpack:"position"` // records of the source dealt with
+	// The load wrote keys from FirstKey up to EndKey, of which Live were live when it last wrote.
+	FirstKey uint64 `msgpack:"first_key"`
+	EndKey   uint64 `msgpack:"end_key"`
+	Live     int    `msgpack:"live"`
+}
+
+// A Checkpoint locates a saved index.
+type Checkpoint struct {
+	Generation uint64 `msgpack:"generation"`
+	Chunks     uint64 `msgpack:"chunks"`
+}
+
+// An Undo holds what some keys held before a write that spans transactions.
+type Undo []Previous
+
+// Previous is a key's sealed value, or nil if it had none.
+type Previous struct {
+	_msgpack   struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
+	Key, Value []byte
+}
+
+// Bookkeeping is the small values that a store keeps about itself.
+type Bookkeeping interface {
+	Catalog | Manifest | Bookmark | Checkpoint | Undo
+}
+
+// Encode encodes a bookkeeping value with msgpack.
+func Encode[T Bookkeeping](value T) []byte {
+	payload, _ := msgpack.Marshal(value) // these types hold nothing that can fail
+	return payload
+}
+
+// Decode reverses [Encode]. The payload must have passed [Unseal].
+func Decode[T Bookkeeping](payload []byte) (T, error) {
+	var value T
+	if err := msgpack.Unmarshal(payload, &value); err != nil {
+		return value, corrupt(fmt.Sprintf("%T", value), err)
+	}
+	return value, nil
+}
