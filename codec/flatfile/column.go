@@ -163,7 +163,7 @@ func (c *column) isKey() bool {
 func (c *column) couldBeID() bool {
 	suggestive := c.position == 1 && c.name == "" || c.isKey() || c.named(wordNames)
 	return len(c.texts) == c.rows && (c.rows > 1 || c.rows == 1 && suggestive) && !c.isProse() && !c.dates &&
-		!c.named(labelNames) && !c.named(textNames)
+		!c.named(labelNames) && !c.named(textNames) && normalName(c.name) != "index"
 }
 
 // rises reports whether the column holds whole numbers in rising order, and whether by steps of one.

@@ -93,12 +93,14 @@ func textFormat(w *window, named Format, opts Options) Format {
 }
 
 func (o Options) choosesColumns() bool {
-	return o.IDColumn != "" || o.TextColumn != "" || o.VectorColumns != ""
+	return o.VectorColumns != "" || o.Metadata == "" && (o.IDColumn != "" || o.TextColumn != "")
 }
+
+func namesColumn(spec string) bool { return spec != "" && spec != None }
 
 // refuseColumns is for formats that have no columns, where ignoring the options would mislead.
 func (o Options) refuseColumns(format Format) error {
-	if o.VectorColumns != "" || o.IDColumn != "" && o.IDColumn != None || o.TextColumn != "" && o.TextColumn != None {
+	if o.VectorColumns != "" || o.Metadata == "" && (namesColumn(o.IDColumn) || namesColumn(o.TextColumn)) {
 		return fmt.Errorf("the %s format has no columns for --id-column, --text-column or --vector-columns to choose", format)
 	}
 	return nil

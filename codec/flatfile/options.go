@@ -72,6 +72,7 @@ type Options struct {
 	// IDs (--ids) is the path of a text file with an ID on each line, one for each record.
 	IDs string
 	// Metadata (--metadata) is the path of a table or a JSON Lines file with a row for each record.
+	// IDColumn and TextColumn choose among its columns if the vectors' file has none that fits.
 	Metadata string
 	// Collection (--from-collection) picks one of [Reader.Collections]. It is needed to read
 	// a chromem-go source that has several.

@@ -39,7 +39,7 @@ func newPlan(columns []*column) *plan {
 // planColumns maps the columns of a file of vectors: by the options, then by name, then by shape.
 func planColumns(columns []*column, opts Options) (*plan, error) {
 	p := newPlan(columns)
-	if err := errors.Join(p.choose(idRole, "--id-column", opts.IDColumn), p.choose(textRole, "--text-column", opts.TextColumn)); err != nil {
+	if err := p.choose(opts); err != nil {
 		return nil, err
 	}
 	if opts.VectorColumns != "" {
@@ -68,18 +68,22 @@ func planColumns(columns []*column, opts Options) (*plan, error) {
 	return p, nil
 }
 
-func (p *plan) choose(r role, flag, spec string) error {
-	i := findColumn(p.columns, spec)
-	switch {
-	case spec == "" || spec == None && i < 0:
+// choose follows --id-column and --text-column. A column that is not here may be in the --metadata file.
+func (p *plan) choose(opts Options) error {
+	one := func(r role, flag, spec string) error {
+		i := findColumn(p.columns, spec)
+		switch {
+		case i < 0 && (!namesColumn(spec) || opts.Metadata != ""):
+			return nil
+		case i < 0:
+			return noSuchColumn(flag, spec, p.columns)
+		case p.roles[i] != metadataRole:
+			return fmt.Errorf("%s: column %s is already in use", flag, p.columns[i])
+		}
+		p.roles[i] = r
 		return nil
-	case i < 0:
-		return noSuchColumn(flag, spec, p.columns)
-	case p.roles[i] != metadataRole:
-		return fmt.Errorf("%s: column %s is already in use", flag, p.columns[i])
 	}
-	p.roles[i] = r
-	return nil
+	return errors.Join(one(idRole, "--id-column", opts.IDColumn), one(textRole, "--text-column", opts.TextColumn))
 }
 
 // free lists the columns that have no role yet and pass the test.

@@ -79,6 +79,7 @@ func TestSecondFiles(t *testing.T) {
 		{name: "table", opts: metadata("Title\nid\ttext\tn\na\tone\t1\nb\t\t2\n"), want: `a[1 2]"one"{"n":1} b[3 4]{"n":2}`},
 		{name: "other-names", opts: metadata("city,size\nOslo,1\nRome,2\n"), want: `[1 2]{"city":"Oslo","size":1} [3 4]{"city":"Rome","size":2}`},
 		{name: "objects", opts: metadata("{\"id\":1,\"data\":[[1]]}\n{}\n"), want: `1[1 2]{"data":[[1]]} [3 4]`},
+		{name: "chosen-id", opts: Options{Metadata: save(t, "m", "n\tword\n1\ta\n2\tb\n"), IDColumn: "word"}, want: `a[1 2]{"n":1} b[3 4]{"n":2}`},
 		{name: "too-many", opts: ids("a\nb\nc\n"), fails: []string{"has 3 rows", "has 2"}},
 		{name: "header-hides-a-gap", opts: ids("id\na\n"), fails: []string{"has 1 rows"}},
 		{name: "table-hides-a-gap", opts: metadata("id\tn\na\t1\n"), fails: []string{"has 1 rows"}},
@@ -87,7 +88,10 @@ func TestSecondFiles(t *testing.T) {
 			c.run(t)
 		}
 	}
-	_, err := drain(NewReader(strings.NewReader("[1]\n[2]\n"), "stdin", ids("a\n")))
+	fileCase{name: "texts", content: twoRows, opts: Options{Metadata: save(t, "m", "One.\nTwo.\n"), TextColumn: "1"}, want: `[1 2]"One." [3 4]"Two."`}.run(t)
+	_, err := Open(save(t, "f.npy", twoRows), Options{Metadata: save(t, "m", "a\tb\n1\t2\n3\t4\n"), IDColumn: "c"})
+	wantError(t, err, `no column "c"`)
+	_, err = drain(NewReader(strings.NewReader("[1]\n[2]\n"), "stdin", ids("a\n")))
 	wantError(t, err, "fewer rows")
 }
 

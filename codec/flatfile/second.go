@@ -38,10 +38,16 @@ func (r *Reader) openSecondFiles() error {
 	if r.opts.Metadata == "" {
 		return nil
 	}
-	findID := r.src.mapping.ID == "" && r.opts.IDColumn != None
-	findText := r.src.mapping.Text == "" && r.opts.TextColumn != None
+	// The metadata file gives the ID and the text only where the vectors' file has not.
+	left := func(spec, found string) string {
+		if strings.HasPrefix(found, "column ") || found != "" && spec == "" {
+			return None
+		}
+		return spec
+	}
+	opts := Options{IDColumn: left(r.opts.IDColumn, r.src.mapping.ID), TextColumn: left(r.opts.TextColumn, r.src.mapping.Text)}
 	return r.addSecondFile(r.opts.Metadata, rows, func(w *window, header bool) (*source, error) {
-		return openMetadata(w, header, findID, findText)
+		return openMetadata(w, header, opts)
 	})
 }
 
@@ -199,9 +205,11 @@ func openLines(w *window, header bool, r role, mapping Mapping) (*source, error)
 
 // openMetadata reads JSON objects, a table with a header, or one label to a line, which is what
 // a projector's metadata.tsv is when it has one column.
-func openMetadata(w *window, header, findID, findText bool) (*source, error) {
-	mapColumns := func(columns []*column) (*plan, Mapping) {
+func openMetadata(w *window, header bool, opts Options) (*source, error) {
+	findID, findText := opts.IDColumn == "", opts.TextColumn == ""
+	mapColumns := func(columns []*column) (*plan, Mapping, error) {
 		p := newPlan(columns)
+		err := p.choose(opts)
 		p.assignByName(findID, findText)
 		m := p.mapping("", "")
 		for _, from := range []*string{&m.ID, &m.Text} {
@@ -209,7 +217,7 @@ func openMetadata(w *window, header, findID, findText bool) (*source, error) {
 				*from += " of the --metadata file"
 			}
 		}
-		return p, m
+		return p, m, err
 	}
 	if startsAsJSON.Match(w.unread) {
 		j := newJSONReader(w, textFormat(w, JSONL, Options{}))
@@ -218,7 +226,10 @@ func openMetadata(w *window, header, findID, findText bool) (*source, error) {
 		if err != nil {
 			return nil, err
 		}
-		p, mapping := mapColumns(columns)
+		p, mapping, err := mapColumns(columns)
+		if err != nil {
+			return nil, err
+		}
 		j.follow(p, findID, findText)
 		return &source{mapping: mapping, next: j.next}, nil
 	}
@@ -242,9 +253,16 @@ func openMetadata(w *window, header, findID, findText bool) (*source, error) {
 		if usualNames(data[0].cells) > 0 || header && data[0].count(numberShape) == 0 {
 			names, data = sample.names(data[0].cells), data[1:]
 		}
-		p, mapping := mapColumns(sample.columns(names, data))
+		p, mapping, err := mapColumns(sample.columns(names, data))
+		if err != nil {
+			return nil, err
+		}
 		t := newTable(w, separator, p)
 		return &source{mapping: mapping, next: t.next}, t.skipTo(data[0].line)
 	}
-	return openLines(w, header, metadataRole, Mapping{})
+	p, mapping, err := mapColumns([]*column{{position: 1}})
+	if err != nil {
+		return nil, err
+	}
+	return openLines(w, header, p.roles[0], mapping)
 }
