@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -61,6 +63,9 @@ func exportFile(cmd *cobra.Command, c *adapter.Collection, filter plugin.Filter,
 	bar.stop()
 	if err != nil {
 		return err
+	}
+	if format == flatfile.NPY || format == "" && strings.EqualFold(filepath.Ext(path), ".npy") {
+		path += ", with their IDs in " + flatfile.IDsPath(path) + " and without text or metadata"
 	}
 	note(cmd, "Exported %s to %s.", count(int(written), "record"), path)
 	return nil

@@ -95,6 +95,7 @@ func (im *importer) run(dir string, paths []string) (err error) {
 		return err
 	}
 	im.dir = dir
+	defer limitGarbage()()
 	defer func() {
 		if im.db != nil {
 			err = errors.Join(err, im.db.Close())

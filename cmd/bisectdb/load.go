@@ -62,14 +62,17 @@ func (l *load) run(c *adapter.Collection) error {
 	}
 	if resumable && l.reader.Mapping().ID == "" && !l.skipBad {
 		if err := l.rehearse(c); err != nil {
-			return l.nothingStored(err)
+			return l.explain(err, adapter.Loaded{}, resumable)
 		}
 	}
 	l.startBar("import")
 	loaded, err := c.Load(l.cmd.Context(), adapter.Source{
-		Name:    fingerprint,
-		Records: l.records(),
-		Reject:  l.reject,
+		Name: fingerprint,
+		Records: func(yield func(plugin.Record, error) bool) {
+			l.records()(yield)
+			l.bar.wait("building the index")
+		},
+		Reject: l.reject,
 	})
 	l.bar.stop()
 	if err == nil && loaded.Stored+loaded.Resumed == 0 && len(l.leftOut) > 0 {

@@ -44,7 +44,7 @@ func printable(s string) string {
 // note tells the user something on standard error.
 func note(cmd *cobra.Command, format string, args ...any) {
 	for line := range strings.SplitSeq(strings.TrimRight(fmt.Sprintf(format, args...), "\n"), "\n") {
-		cmd.PrintErrln(printable(line))
+		cmd.PrintErrln(printable(strings.ReplaceAll(line, "\t", "  "))) // cobra indents with tabs
 	}
 }
 

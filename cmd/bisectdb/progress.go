@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
+const eraseLine = "\r\x1b[K"
+
 // A progress is a bar on standard error. It draws nothing unless that is a terminal.
 type progress struct {
 	*pb.ProgressBar
@@ -41,13 +43,19 @@ func (p progress) inBytes() progress {
 func (p progress) stop() {
 	if p.IsStarted() {
 		p.Finish()
+		p.cmd.PrintErr(eraseLine) // with the ^C that the terminal may have echoed
 	}
+}
+
+// wait replaces the bar with a label and a clock, for a last step whose length is unknown.
+func (p progress) wait(label string) {
+	p.Set("label", label).SetTemplateString(`{{string . "label"}}, {{etime .}} in all`)
 }
 
 // note prints a line in the bar's place. The bar comes back below it.
 func (p progress) note(format string, args ...any) {
 	if p.IsStarted() {
-		p.cmd.PrintErr("\r\x1b[K")
+		p.cmd.PrintErr(eraseLine)
 	}
 	note(p.cmd, format, args...)
 }
