@@ -53,10 +53,13 @@ func (ch *change) retire(key uint64) {
 	ch.noteFields(metaindex.Change{Key: key, Deleted: true})
 }
 
-// purge deletes a retired record and its row.
+// purge deletes a retired record and its rows.
 func (ch *change) purge(key uint64) {
 	ch.purged = append(ch.purged, key)
 	ch.entries = append(ch.entries, remove(ch.next.space.key(recordKind, key)), remove(ch.next.space.key(rowKind, key)))
+	if ch.next.RowWidth == AllRows {
+		ch.entries = append(ch.entries, remove(ch.next.space.key(tableKind, key)))
+	}
 }
 
 func (ch *change) noteFields(f metaindex.Change) {
@@ -71,6 +74,9 @@ func (c *Collection) commit(ctx context.Context, ch *change) error {
 	next := &ch.next
 	next.live, next.retired = next.live.With(ch.added, ch.retired), next.retired.With(ch.retired, ch.purged)
 	next.Count = next.live.Len()
+	if err := next.checkRoom(); err != nil {
+		return err
+	}
 	entries := slices.Concat(ch.entries, next.pageEntries(slices.Concat(ch.added, ch.retired, ch.purged)),
 		[]entry{put(c.db.root.named(manifestKind, c.name), codec.Encode(next.Manifest))})
 	if err := c.db.writeAtomically(ctx, next.space, ch.base.view, ch.loose, entries); err != nil {
@@ -81,6 +87,10 @@ func (c *Collection) commit(ctx context.Context, ch *change) error {
 
 	if len(ch.fields) > 0 {
 		next.fields = new(next.fields.Apply(ch.fields...))
+	}
+	if next.table != nil {
+		next.tableWriter.Remove(ch.retired)
+		next.table = next.tableWriter.Snapshot()
 	}
 	st := newState(*next, c.db.view())
 	if st.indexed && len(ch.added)+len(ch.retired) > 0 {

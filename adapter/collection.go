@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -46,10 +47,22 @@ type Info struct {
 	Name      string        `json:"name"`
 	Metric    plugin.Metric `json:"metric"`
 	Dimension int           `json:"dimension"` // 0 until the first record
-	RowWidth  int           `json:"row_width"`
+	RowWidth  int           `json:"row_width"` // see [FormatRowWidth]
 	Records   int           `json:"records"`
 	// Waiting counts the records that have no distance row yet: see [Collection.BuildRows].
 	Waiting int `json:"waiting"`
+}
+
+// MarshalJSON writes a row width of [AllRows] as "all".
+func (info Info) MarshalJSON() ([]byte, error) {
+	type fields Info // without this method
+	if info.RowWidth != AllRows {
+		return json.Marshal(fields(info))
+	}
+	return json.Marshal(struct {
+		fields
+		RowWidth string `json:"row_width"`
+	}{fields(info), FormatRowWidth(AllRows)})
 }
 
 // Info describes the collection as it stands.
@@ -86,7 +99,7 @@ func (c *Collection) errDropped() error {
 }
 
 // needs says which indexes a reader must find in its state.
-type needs struct{ vectors, fields bool }
+type needs struct{ vectors, table, fields bool }
 
 // reading calls read with the latest state.
 func (c *Collection) reading(ctx context.Context, n needs, read func(*state) error) error {
@@ -111,7 +124,7 @@ func (c *Collection) acquire(ctx context.Context, n needs) (*state, error) {
 	if st == nil {
 		return nil, c.errDropped()
 	}
-	if (st.indexed || !n.vectors) && (st.fields != nil || !n.fields) {
+	if (st.indexed || !n.vectors) && (!st.lacksTable() || !n.table) && (st.fields != nil || !n.fields) {
 		return st, nil
 	}
 	st.release()
@@ -132,6 +145,9 @@ func (c *Collection) acquire(ctx context.Context, n needs) (*state, error) {
 func (c *Collection) provide(ctx context.Context, n needs) (err error) {
 	if n.vectors && !c.current.indexed {
 		err = c.loadIndex(ctx)
+	}
+	if err == nil && n.table && c.current.lacksTable() {
+		err = c.loadTable(ctx)
 	}
 	if err == nil && n.fields && c.current.fields == nil {
 		err = c.indexFields(ctx)

@@ -24,6 +24,7 @@ const (
 	idKind         kind = 'i' // ID → record key
 	pageKind       kind = 'p' // page number → which keys are live, and which retired
 	recordKind     kind = 'r' // record key → record
+	tableKind      kind = 't' // record key → its row of the full table
 	undoMarkKind   kind = 'U' // present while the undo log must be played back
 	undoKind       kind = 'u' // chunk number → codec.Undo
 	rowKind        kind = 'w' // record key → distance row and threshold

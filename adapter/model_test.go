@@ -46,6 +46,14 @@ func TestRandomOperationsAgreeWithAModel(t *testing.T) {
 			rng := rand.New(rand.NewPCG(*seed, uint64(i)))
 			newModel(t, rng, shape.Vectors(rng, dimension), WithMetric(metric), WithRowWidth(width)).run(60)
 		})
+		if i%2 == int(*seed%2) {
+			continue
+		}
+		t.Run(fmt.Sprintf("%s/%s/d=%d/width=all/seed=%d", shape.Name, metric, dimension, *seed), func(t *testing.T) {
+			t.Parallel()
+			rng := rand.New(rand.NewPCG(*seed, uint64(100+i)))
+			newModel(t, rng, shape.Vectors(rng, dimension), WithMetric(metric), WithRowWidth(AllRows)).run(42)
+		})
 	}
 }
 
@@ -55,12 +63,15 @@ func (m *model) run(steps int) {
 		m.checkSearches()
 		if step%6 == 5 {
 			m.checkRows()
+			m.checkTable()
+			m.checkThresholds()
 			m.checkRecords()
 		}
 	}
 	noError(m, m.c.BuildRows(m.Context(), nil))
 	m.reopen()
 	m.checkRows()
+	m.checkTable()
 	m.checkNothingLeftOver()
 }
 
@@ -263,7 +274,7 @@ func (m *model) checkRows() {
 				m.Fatalf("row %d is %v, and lacks %d at %v", key, row, other, d)
 			}
 		}
-		if n := len(row.Neighbours); n > st.RowWidth || 2*n < st.RowWidth && !math.IsInf(row.Reach, 1) || threshold != nearest/2 {
+		if n := len(row.Neighbours); n > st.nearWidth() || 2*n < st.nearWidth() && !math.IsInf(row.Reach, 1) || threshold != nearest/2 {
 			m.Fatalf("row %d is %v with threshold %v", key, row, threshold)
 		}
 	}
@@ -272,7 +283,11 @@ func (m *model) checkRows() {
 func (m *model) checkNothingLeftOver() {
 	st := m.c.hold()
 	defer st.release()
-	for k, want := range map[kind]int{recordKind: len(m.records), idKind: len(m.records), rowKind: len(m.records), undoKind: 0} {
+	tableRows := 0
+	if st.RowWidth == AllRows {
+		tableRows = len(m.records)
+	}
+	for k, want := range map[kind]int{tableKind: tableRows, recordKind: len(m.records), idKind: len(m.records), rowKind: len(m.records), undoKind: 0} {
 		got := 0
 		noError(m, st.scan(st.space.key(k), st.space.key(k), func(*badger.Item) error { got++; return nil }))
 		if got != want {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
+	"strconv"
 
 	"github.com/bisectdb/bisectdb/bisect"
 	"github.com/bisectdb/bisectdb/codec"
@@ -57,7 +59,22 @@ type settings struct {
 const (
 	DefaultRowWidth = 16
 	MaxRowWidth     = 256
+	// AllRows keeps the distance between every two records, and searches by looking them up. That
+	// takes 2n² bytes on disk and 4n² in memory, and is usually slower than the default.
+	AllRows = math.MaxInt32
 )
+
+// MaxAllRowsRecords is the most records that a collection of width [AllRows] holds. A write that
+// would pass it fails with [plugin.ErrSettings].
+const MaxAllRowsRecords = 20_000
+
+// FormatRowWidth returns a row width as people read it: the number, or "all" for [AllRows].
+func FormatRowWidth(width int) string {
+	if width == AllRows {
+		return "all"
+	}
+	return strconv.Itoa(width)
+}
 
 // WithMetric sets the metric. The default is [plugin.L2].
 func WithMetric(metric plugin.Metric) CollectionOption {
@@ -65,7 +82,7 @@ func WithMetric(metric plugin.Metric) CollectionOption {
 }
 
 // WithRowWidth sets how many of its nearest neighbours each record's distance row keeps, from 1 to
-// [MaxRowWidth]. It never changes an answer.
+// [MaxRowWidth], or [AllRows]. It never changes an answer.
 func WithRowWidth(width int) CollectionOption { return func(s *settings) { s.rowWidth = &width } }
 
 // WithDimension fixes the length of the vectors. By default the first record does.
@@ -80,8 +97,8 @@ func (s settings) manifest() (codec.Manifest, error) {
 		Dimension: *cmp.Or(s.dimension, new(0)), NextKey: firstKey, Watermark: firstKey,
 	}
 	switch {
-	case m.RowWidth < 1 || m.RowWidth > MaxRowWidth:
-		return m, fmt.Errorf("%w: row width %d is not from 1 to %d", plugin.ErrSettings, m.RowWidth, MaxRowWidth)
+	case m.RowWidth < 1 || m.RowWidth > MaxRowWidth && m.RowWidth != AllRows:
+		return m, fmt.Errorf("%w: row width %d is not from 1 to %d, or all", plugin.ErrSettings, m.RowWidth, MaxRowWidth)
 	case s.dimension != nil && (m.Dimension < 1 || m.Dimension > plugin.MaxDimension):
 		return m, fmt.Errorf("%w: dimension %d is not from 1 to %d", plugin.ErrSettings, m.Dimension, plugin.MaxDimension)
 	}
@@ -94,7 +111,7 @@ func (s settings) agreeWith(m codec.Manifest) error {
 	case s.metric != nil && *s.metric != m.Metric:
 		return fmt.Errorf("%w: its metric is %s, not %s", plugin.ErrSettings, m.Metric, *s.metric)
 	case s.rowWidth != nil && *s.rowWidth != m.RowWidth:
-		return fmt.Errorf("%w: its row width is %d, not %d", plugin.ErrSettings, m.RowWidth, *s.rowWidth)
+		return fmt.Errorf("%w: its row width is %s, not %s", plugin.ErrSettings, FormatRowWidth(m.RowWidth), FormatRowWidth(*s.rowWidth))
 	case s.dimension != nil && m.Dimension != 0 && *s.dimension != m.Dimension:
 		return fmt.Errorf("%w: %w: its vectors have %d numbers, not %d", plugin.ErrSettings, plugin.ErrDimension, m.Dimension, *s.dimension)
 	}

@@ -121,7 +121,7 @@ func (e *rowEditor) addWaiting(ctx context.Context, target uint64) error {
 	if enterBelow == firstKey {
 		enterBelow = 0 // there are no rows to enter, and the search is quicker for knowing it
 	}
-	links, err := e.index.Link(ctx, st, keys, st.RowWidth, enterBelow)
+	links, err := e.index.Link(ctx, st, keys, st.nearWidth(), enterBelow)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (e *rowEditor) addWaiting(ctx context.Context, target uint64) error {
 		e.rows[key] = &links[i].Row
 		for _, n := range links[i].Reached {
 			entrant := bisect.Neighbour{Key: key, Distance: n.Distance}
-			if err := e.edit(n.Key, func(row *bisect.Row) bool { return row.Enter(entrant, st.RowWidth) }); err != nil {
+			if err := e.edit(n.Key, func(row *bisect.Row) bool { return row.Enter(entrant, st.nearWidth()) }); err != nil {
 				return err
 			}
 		}
@@ -140,7 +140,7 @@ func (e *rowEditor) addWaiting(ctx context.Context, target uint64) error {
 // dropRetired takes the retired records out of every row, and then purges them. A row that loses
 // entries stays true within its reach, so it is made afresh only once half of it has gone.
 func (e *rowEditor) dropRetired(ctx context.Context) error {
-	retired, width := e.current.retired, e.current.RowWidth
+	retired, width := e.current.retired, e.current.nearWidth()
 	if retired.Len() == 0 {
 		return nil
 	}
@@ -195,7 +195,7 @@ func (e *rowEditor) refill(ctx context.Context) error {
 		return err
 	}
 	keys := slices.Compact(slices.Sorted(slices.Values(e.thin)))
-	links, err := e.index.Link(ctx, e.current, keys, e.current.RowWidth, 0)
+	links, err := e.index.Link(ctx, e.current, keys, e.current.nearWidth(), 0)
 	if err != nil {
 		return err
 	}
@@ -210,6 +210,9 @@ func (e *rowEditor) refill(ctx context.Context) error {
 // together, as long as all land before the watermark moves or a record is purged.
 func (e *rowEditor) flush(ctx context.Context) error {
 	if err := e.refill(ctx); err != nil {
+		return err
+	}
+	if err := e.followTable(ctx, e.watermark); err != nil {
 		return err
 	}
 	if len(e.rows)+len(e.purged) == 0 && e.watermark == e.current.Watermark {

@@ -25,7 +25,7 @@ func (c *Collection) Search(ctx context.Context, query plugin.Query) ([]plugin.M
 // collection. The queries share their passes over the index, and use all cores.
 func (c *Collection) SearchBatch(ctx context.Context, queries []plugin.Query) (matches [][]plugin.Match, err error) {
 	filtered := slices.ContainsFunc(queries, func(q plugin.Query) bool { return !q.Filter.IsZero() })
-	err = c.reading(ctx, needs{vectors: true, fields: filtered}, func(st *state) error {
+	err = c.reading(ctx, needs{vectors: true, table: true, fields: filtered}, func(st *state) error {
 		matches = make([][]plugin.Match, 0, len(queries))
 		// Chunks bound the memory that filters take, and the time that Close has to wait.
 		for chunk := range slices.Chunk(queries, 4096) {
@@ -80,6 +80,9 @@ func (st *state) resolve(ctx context.Context, q *plugin.Query) (resolved bisect.
 }
 
 func (st *state) search(ctx context.Context, queries []bisect.Query) ([][]bisect.Hit, error) {
+	if st.table != nil && st.table.Len() == st.Count {
+		return st.table.Search(ctx, st, queries...)
+	}
 	if st.snapshot != nil {
 		return st.snapshot.Search(ctx, st, queries...)
 	}

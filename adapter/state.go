@@ -26,9 +26,11 @@ type contents struct {
 	retired keyset.Set
 
 	// The indexes are made when first needed, and from then on follow every commit.
-	indexed  bool
-	snapshot *bisect.Snapshot // nil when there are no records
-	fields   *metaindex.Index
+	indexed     bool
+	snapshot    *bisect.Snapshot // nil when there are no records
+	fields      *metaindex.Index
+	table       *bisect.TableSnapshot // under AllRows; it may lack the records that wait for rows
+	tableWriter *tableWriter
 }
 
 // A state is a collection's contents with the view of Badger that matches them. Readers share the

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"math"
@@ -58,3 +59,45 @@ func appendFloat(out []byte, x float64) []byte {
 }
 
 func float(in []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(in)) }
+
+// EncodeTableRow encodes a row of the full table as:
+//
+//	uvarint  number of runs of keys
+//	then for each run:
+//	uvarint  keys skipped since the last run, or since 0
+//	uvarint  keys in the run
+//	then for each key:
+//	float32  distance, little-endian
+func EncodeTableRow(row bisect.TableRow) []byte {
+	out := make([]byte, 0, 16+4*len(row.Keys)+4*len(row.Distances)+SealBytes)
+	out = binary.AppendUvarint(out, uint64(len(row.Keys)))
+	var end uint64
+	for _, run := range row.Keys {
+		out = binary.AppendUvarint(binary.AppendUvarint(out, run.First-end), run.Count)
+		end = run.First + run.Count
+	}
+	out, _ = binary.Append(out, binary.LittleEndian, row.Distances) // float32s cannot fail
+	return out
+}
+
+// DecodeTableRow decodes a row of the full table.
+func DecodeTableRow(payload []byte) (row bisect.TableRow, err error) {
+	in := bytes.NewBuffer(payload)
+	next := func() (n uint64) {
+		if err == nil {
+			n, err = binary.ReadUvarint(in)
+		}
+		return n
+	}
+	var end, keys uint64
+	for runs := next(); runs > 0 && err == nil; runs-- {
+		run := bisect.KeyRun{First: end + next(), Count: next()}
+		row.Keys, end, keys = append(row.Keys, run), run.First+run.Count, keys+run.Count
+	}
+	if err != nil || in.Len()%4 != 0 || uint64(in.Len()/4) != keys {
+		return bisect.TableRow{}, corrupt("table row", io.ErrUnexpectedEOF)
+	}
+	row.Distances = make([]float32, keys)
+	_, err = binary.Decode(in.Bytes(), binary.LittleEndian, row.Distances)
+	return row, err
+}
