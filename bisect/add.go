@@ -3,15 +3,16 @@ package bisect
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
-	"github.com/bisectdb/bisectdb/plugin"
 )
 
-// Add puts samples into the index. Their keys must ascend from above [Index.LastKey]. After an
-// error the index is sound, and holds some leading part of them.
+// Add puts samples into the index, all of them or none. Their keys must ascend from above
+// [Index.LastKey].
+//
+// It reads the samples twice: to choose their cells, and then, with room made for exactly those,
+// to write their codes in place. So it needs little memory besides the index.
 func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 	if len(keys) == 0 {
 		return nil
@@ -20,138 +21,59 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 		return fmt.Errorf("bisect: keys must ascend from above %d", ix.LastKey())
 	}
 	s := &ix.current
-	size := min(len(keys), max(16, 1<<17/s.stride))
-	chunks := slices.Collect(slices.Chunk(keys, size))
-	encoders := make([]*encoder, min(len(chunks), runtime.GOMAXPROCS(0)))
-	for i := range encoders {
-		encoders[i] = newEncoder(s, size)
-	}
-	for wave := range slices.Chunk(chunks, len(encoders)) {
-		if err := inParallel(ctx, len(wave), func(i int) error { return encoders[i].read(source, wave[i]) }); err != nil {
-			return err
+	places, lengths := make([]place, len(keys)), make([]struct{ offset, lift float32 }, len(keys))
+	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
+		e.anchorMatrix.SquaredDistances(e.products, e.points, n, e.stride)
+		for i := range n {
+			places[first+i].cell = uint32(s.outliers())
+			if !e.outlier[i] {
+				places[first+i].cell = s.assign(e.products[i*e.anchorMatrix.Stride():][:s.outliers()])
+			}
 		}
-		for i, chunk := range wave {
-			encoders[i].appendTo(s, chunk)
-		}
+	})
+	if err != nil {
+		return err
 	}
+
+	sizes := make([]int, len(s.cells))
+	for c := range sizes {
+		sizes[c] = len(s.cells[c].keys)
+	}
+	for i := range places {
+		places[i].member = uint32(sizes[places[i].cell])
+		sizes[places[i].cell]++
+	}
+	ix.reserve(sizes)
+	err = s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
+		e.encode(s, places[first:first+n])
+		for i := range n {
+			lengths[first+i].offset, lengths[first+i].lift = sqrt(e.squared[i])*(1+s.epsilon), e.lifts[i]
+		}
+	})
+	if err != nil {
+		return err
+	}
+
+	for i, p := range places {
+		s.cells[p.cell].admit(s.model, keys[i], lengths[i].offset, lengths[i].lift)
+	}
+	s.keys, s.places, s.live = append(s.keys, keys...), append(s.places, places...), s.live+len(keys)
 	return nil
 }
 
-// An encoder assigns a chunk of samples to cells and codes them.
-type encoder struct {
-	*model
-	gaps []float32
-
-	points  []float32 // turned into offsets as they are coded
-	samples []coded
-	levels  []byte
-	whole   []byte
-
-	distances, coordinates, zeros []float32
-}
-
-type coded struct {
-	cell          int
-	outlier       bool
-	squared, lift float32
-	side          kernel.Side
-}
-
-// rowsPerProduct is how many points meet a matrix at once: enough to reuse it from the cache, and
-// few enough to keep the results there too.
-const rowsPerProduct = 32
-
-func newEncoder(s *Snapshot, size int) *encoder {
-	rows := min(size, rowsPerProduct)
-	e := &encoder{
-		model: s.model, gaps: s.gaps,
-		points:    make([]float32, size*s.stride),
-		samples:   make([]coded, size),
-		levels:    make([]byte, size*s.stride),
-		whole:     make([]byte, size*s.wholeBytes()),
-		distances: make([]float32, rows*s.anchorMatrix.Stride()),
-		zeros:     make([]float32, s.stride),
-	}
-	if s.frame != nil {
-		e.coordinates = make([]float32, rows*s.frame.matrix.Stride())
-	}
-	return e
-}
-
-func (e *encoder) read(source Source, keys []uint64) error {
-	err := source.Vectors(keys, func(i int, vector []float32) {
-		norm, ok := e.point(e.points[i*e.stride:][:e.stride], vector)
-		e.samples[i] = coded{outlier: !ok, lift: float32(norm * norm * (1 + 0x1p-20))}
-	})
-	if err == nil {
-		e.encode(len(keys))
-	}
-	return err
-}
-
-// encode codes the first n points.
-func (e *encoder) encode(n int) {
-	for first := 0; first < n; first += rowsPerProduct {
-		rows, points := min(rowsPerProduct, n-first), e.points[first*e.stride:]
-		e.anchorMatrix.SquaredDistances(e.distances, points, rows, e.stride)
-		for r := range rows {
-			e.assign(first+r, e.distances[r*e.anchorMatrix.Stride():][:e.cells()])
-		}
-		coordinates, stride := points, e.stride
-		if e.frame != nil {
-			coordinates, stride = e.coordinates, e.frame.matrix.Stride()
-			e.frame.matrix.Dots(coordinates, points, rows, e.stride)
-		}
-		for r := range rows {
-			sample, y := &e.samples[first+r], coordinates[r*stride:][:kernel.Pad(e.codeLevels())]
-			sample.side = e.shortCode(e.levels[(first+r)*e.stride:], y, e.zeros, sample.squared)
-		}
-	}
-}
-
-// assign picks point i's cell, lowers that cell's gaps, and makes the whole code.
-func (e *encoder) assign(i int, anchorDistances []float32) {
-	sample := &e.samples[i]
-	if sample.outlier {
-		sample.cell = e.cells()
-		return
-	}
-	sample.cell = nearest(anchorDistances)
-	own, shrink := anchorDistances[sample.cell]*(1+e.epsilon), 1-e.epsilon
-	gaps := e.gaps[sample.cell*len(anchorDistances):][:len(anchorDistances)]
-	for j, other := range anchorDistances {
+// assign returns the cell of a point at these squared distances from the anchors, and lowers that
+// cell's gaps to allow for it.
+func (s *Snapshot) assign(distances []float32) uint32 {
+	home, cells := nearest(distances), len(distances)
+	own, shrink := distances[home]*(1+s.epsilon), 1-s.epsilon
+	gaps := s.gapsByCell[home*cells:][:cells]
+	for j, other := range distances {
 		if gap := other*shrink - own; gap < loadFloat(&gaps[j]) {
 			lowerFloat(&gaps[j], gap)
+			lowerFloat(&s.gaps[j*cells+home], gap)
 		}
 	}
-	u := e.points[i*e.stride:][:e.stride]
-	var largest float32
-	largest, sample.squared = kernel.Offset(u, u, e.anchor(sample.cell))
-	e.wholeCode(e.whole[i*e.wholeBytes():], u, largest)
-}
-
-func (e *encoder) appendTo(s *Snapshot, keys []uint64) {
-	blockBytes, lifted := kernel.BlockBytes(e.groups()), e.metric == plugin.Dot
-	for i, key := range keys {
-		sample := &e.samples[i]
-		c := &s.cells[sample.cell]
-		member := len(c.keys)
-		if member%kernel.Lanes == 0 {
-			c.addBlock(blockBytes, lifted)
-		}
-		levels := e.levels[i*e.stride:][:e.groups()*kernel.GroupLevels]
-		kernel.Pack(c.blocks[member/kernel.Lanes*blockBytes:], member%kernel.Lanes, sample.side, levels)
-		c.whole = append(c.whole, e.whole[i*e.wholeBytes():][:e.wholeBytes()]...)
-		c.keys = append(c.keys, key)
-		c.live++
-		c.radius = max(c.radius, sqrt(sample.squared)*(1+e.epsilon))
-		if lifted {
-			c.lifts[member], c.maxLift = sample.lift, max(c.maxLift, sample.lift)
-		}
-		s.keys = append(s.keys, key)
-		s.places = append(s.places, place{uint32(sample.cell), uint32(member)})
-	}
-	s.live += len(keys)
+	return uint32(home)
 }
 
 // nearest returns the index of the smallest distance.
@@ -163,4 +85,65 @@ func nearest(distances []float32) int {
 		}
 	}
 	return best
+}
+
+// rowsPerProduct is how many points meet a matrix at once: enough to reuse it from the cache, and
+// few enough to keep the results there too.
+const rowsPerProduct = 32
+
+// An encoder holds a batch of samples as points.
+type encoder struct {
+	*model
+	points         []float32
+	outlier        [rowsPerProduct]bool
+	lifts, squared [rowsPerProduct]float32
+
+	products, zeros []float32
+	levels          []byte
+}
+
+// inBatches reads samples on all cores, and passes each batch of n from keys[first] on to use.
+func (m *model) inBatches(ctx context.Context, source Source, keys []uint64, use func(e *encoder, first, n int)) error {
+	rows, columns := min(len(keys), rowsPerProduct), m.anchorMatrix.Stride()
+	if m.frame != nil {
+		columns = max(columns, m.frame.matrix.Stride())
+	}
+	return inChunks(ctx, len(keys), 32*rowsPerProduct, func(start, end int) error {
+		e := &encoder{
+			model: m, points: make([]float32, rows*m.stride), products: make([]float32, rows*columns),
+			zeros: make([]float32, m.stride), levels: make([]byte, m.stride),
+		}
+		return source.Vectors(keys[start:end], func(i int, vector []float32) {
+			row := i % rowsPerProduct
+			norm, ok := m.point(e.points[row*m.stride:][:m.stride], vector)
+			e.outlier[row], e.lifts[row] = !ok, float32(norm*norm*(1+0x1p-20))
+			if row == rowsPerProduct-1 || start+i == end-1 {
+				use(e, start+i-row, row+1)
+			}
+		})
+	})
+}
+
+// encode writes the batch's codes into the room reserved at their places. It turns the points into
+// offsets.
+func (e *encoder) encode(s *Snapshot, places []place) {
+	for i, p := range places {
+		if e.squared[i] = 0; !e.outlier[i] {
+			u, whole := e.points[i*e.stride:][:e.stride], s.cells[p.cell].whole
+			var largest float32
+			largest, e.squared[i] = kernel.Offset(u, u, e.anchor(int(p.cell)))
+			e.wholeCode(whole[int(p.member)*e.wholeBytes():cap(whole)], u, largest)
+		}
+	}
+	coordinates, stride := e.points, e.stride
+	if e.frame != nil {
+		coordinates, stride = e.products, e.frame.matrix.Stride()
+		e.frame.matrix.Dots(coordinates, e.points, len(places), e.stride)
+	}
+	for i, p := range places {
+		side := e.shortCode(e.levels, coordinates[i*stride:][:kernel.Pad(e.codeLevels())], e.zeros, e.squared[i])
+		blocks := s.cells[p.cell].blocks
+		block := blocks[e.blockBytes(int(p.member)+1)-e.blockBytes(1) : cap(blocks)]
+		kernel.Pack(block, int(p.member%kernel.Lanes), side, e.levels[:e.groups()*kernel.GroupLevels])
+	}
 }

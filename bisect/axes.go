@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	axisPoints = 6144
+	axisPoints = 16384
 	axisRounds = 4
 )
 

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/plugin"
 )
 
 // noReach is the reach of a sample that has no row yet.
@@ -18,7 +19,7 @@ type cell struct {
 	keys   []uint64
 	blocks []byte   // short codes
 	whole  []byte   // whole codes
-	dead   []uint16 // a bit for each removed member; replaced, never changed, and may be short
+	dead   []uint64 // a bit for each removed member; replaced, never changed, and may be short
 	live   int
 	radius float32 // no member is farther from the anchor
 
@@ -31,23 +32,21 @@ type cell struct {
 	maxLift float32
 }
 
-func (c *cell) deadMask(block int) uint16 {
-	if block < len(c.dead) {
-		return c.dead[block]
+func (c *cell) deadMask(word int) uint64 {
+	if word < len(c.dead) {
+		return c.dead[word]
 	}
 	return 0
 }
 
-func (c *cell) isDead(member uint32) bool {
-	return c.deadMask(int(member/kernel.Lanes))>>(member%kernel.Lanes)&1 == 1
-}
+func (c *cell) isDead(member uint32) bool { return c.deadMask(int(member/64))>>(member%64)&1 == 1 }
 
 // kill marks members as removed.
 func (c *cell) kill(members []uint32) {
-	dead := make([]uint16, kernel.Pad(len(c.keys))/kernel.Lanes)
+	dead := make([]uint64, (len(c.keys)+63)/64)
 	copy(dead, c.dead)
 	for _, member := range members {
-		dead[member/kernel.Lanes] |= 1 << (member % kernel.Lanes)
+		dead[member/64] |= 1 << (member % 64)
 	}
 	c.dead, c.live = dead, c.live-len(members)
 }
@@ -62,15 +61,23 @@ func (c *cell) setReach(member uint32, reach float32) {
 	}
 }
 
-// addBlock makes room for the next kernel.Lanes members.
-func (c *cell) addBlock(blockBytes int, lifted bool) {
-	c.blocks = append(c.blocks, make([]byte, blockBytes)...)
-	for range kernel.Lanes {
-		c.reaches = append(c.reaches, noReach)
+// admit makes a member of the sample whose codes have been written just past the others. Its
+// offset from the anchor is at most the given length.
+func (c *cell) admit(m *model, key uint64, offset, lift float32) {
+	member := len(c.keys)
+	if member%kernel.Lanes == 0 { // a scan reads these a whole block at a time
+		for range kernel.Lanes {
+			c.reaches = append(c.reaches, noReach)
+		}
+		if m.metric == plugin.Dot {
+			c.lifts = append(c.lifts, make([]float32, kernel.Lanes)...)
+		}
 	}
-	if lifted {
-		c.lifts = append(c.lifts, make([]float32, kernel.Lanes)...)
+	if m.metric == plugin.Dot {
+		c.lifts[member], c.maxLift = lift, max(c.maxLift, lift)
 	}
+	c.keys, c.live, c.radius = append(c.keys, key), c.live+1, max(c.radius, offset)
+	c.blocks, c.whole = c.blocks[:m.blockBytes(member+1)], c.whole[:(member+1)*m.wholeBytes()]
 }
 
 func floatBits(f *float32) *uint32 { return (*uint32)(unsafe.Pointer(f)) }

@@ -49,7 +49,7 @@ func (m *model) codeError(squared float32, n int) float32 {
 
 // byteCode writes the 8-bit levels of v, and returns their step and how far they are from v.
 func (m *model) byteCode(levels []byte, v []float32, largest float32) (step, moved float32, sums kernel.Sums) {
-	step = max(largest/127, smallestStep)
+	step = larger(smallestStep, largest*(1.0/127))
 	sums = kernel.Quantize(levels, v, 1/step, 0, -127, 127)
 	return step, step * m.codeError(sums.Error, len(v)), sums
 }
@@ -63,10 +63,10 @@ func (m *model) byteCode(levels []byte, v []float32, largest float32) (step, mov
 func (m *model) aim(p *kernel.Probe, y []float32, largest, inFrame, squared, drift float32) {
 	step, moved, sums := m.byteCode(p.Code, y, largest)
 	moved += drift
-	rho := min(max(moved/sqrt(squared+underflow), 0x1p-20), 0.5)
+	rho := larger(0x1p-20, moved/larger(2*moved, sqrt(squared)))
 	p.Norm = 1 - rho - m.epsilon
 	p.Const = squared*(1-m.epsilon) - moved*(moved/rho)*(1+m.epsilon)
-	p.Step, p.Offset = -2*step, -midLevel*sums.Levels
+	p.Step, p.Offset = -2*step, (1-15*int32(sums.Levels))>>1 // −midLevel·Σ, rounded up
 	p.Error = -2 * step * sqrt(sums.Squares) * (1 + m.epsilon)
 	p.Rest = 0
 	if m.frame != nil {
@@ -94,15 +94,37 @@ func (m *model) wholeCode(dst []byte, u []float32, largest float32) {
 	}
 }
 
-// wholeBounds brackets d², given a whole code's side numbers, ⟨levels,v⟩ and ‖v‖². Along the
-// code's direction both offsets are known; across it, only their lengths are.
-func (m *model) wholeBounds(side *[wholeSideBytes]byte, dot, squared float32) (lower, upper float32) {
-	along := math.Float32frombits(binary.LittleEndian.Uint32(side[0:]))
-	across := math.Float32frombits(binary.LittleEndian.Uint32(side[4:]))
-	queryAlong := dot * math.Float32frombits(binary.LittleEndian.Uint32(side[8:]))
-	queryAcross := sqrt(max(0, squared*(1+2*m.epsilon)-queryAlong*queryAlong))
-	norms := squared + along*along
-	middle := norms - 2*along*queryAlong
-	spread := 2*across*queryAcross + 4*m.epsilon*(norms+across*across)
+// A sight is a query's offset v from an anchor, ready to meet that cell's whole codes.
+type sight struct {
+	squared float32 // ‖v‖²
+	step    float32 // of v's 16-bit levels
+	slack   float32 // relative to the squared lengths; covers float32 sums and those levels
+}
+
+// wordLevels is the length of v in levels: short enough that no coordinate, and no product with a
+// code, can overflow.
+const wordLevels = 32_000
+
+func (m *model) sight(levels []int16, point, anchor []float32, squared float32) sight {
+	step := sqrt(squared*(1+m.epsilon)+underflow) / wordLevels
+	kernel.WordOffset(levels, point, anchor, 1/step)
+	return sight{squared, step, 4*m.epsilon + sqrt(float32(m.dimension))*(0.6/wordLevels)}
+}
+
+// wholeSide is the numbers that follow a whole code's levels.
+type wholeSide [wholeSideBytes]byte
+
+func (w *wholeSide) at(i int) float32 {
+	return math.Float32frombits(binary.LittleEndian.Uint32(w[4*i:]))
+}
+
+// bounds brackets d², given the dot product of the levels of u and v. Along the code's direction
+// both offsets are known; across it, only their lengths are.
+func (v *sight) bounds(u *wholeSide, dot int32) (lower, upper float32) {
+	along, across, vAlong := u.at(0), u.at(1), float32(dot)*u.at(2)*v.step
+	vAcross := sqrt(larger(0, v.squared*(1+3*v.slack)-vAlong*vAlong))
+	norms := v.squared + along*along
+	middle := norms - 2*along*vAlong
+	spread := 2*across*vAcross + v.slack*(norms+across*across)
 	return middle - spread, middle + spread + across*across
 }

@@ -48,5 +48,5 @@ func (f *frame) project(coordinates, drifts, points, scratch []float32) {
 // rest bounds the length that the frame leaves out of a vector, given the squares of its length
 // and of its coordinates' length. The subtraction cancels, so the slack is added before the root.
 func (m *model) rest(whole, inFrame, drift float32) float32 {
-	return sqrt(max(0, whole-inFrame+m.epsilon*(whole+inFrame)+2*drift*sqrt(inFrame)))
+	return sqrt(larger(0, whole-inFrame+m.epsilon*(whole+inFrame)+2*drift*sqrt(inFrame)))
 }

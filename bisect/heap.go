@@ -12,7 +12,16 @@ func (h *smallest[T]) full() bool { return len(h.values) == h.limit }
 
 func (h *smallest[T]) largest() T { return h.values[0] }
 
-func (h *smallest[T]) offer(x T) {
+// offer reports whether it kept x.
+func (h *smallest[T]) offer(x T) bool {
+	if len(h.values) == h.limit && x >= h.values[0] {
+		return false
+	}
+	h.keep(x)
+	return true
+}
+
+func (h *smallest[T]) keep(x T) {
 	if !h.full() {
 		h.values = append(h.values, x)
 		i := len(h.values) - 1
@@ -22,11 +31,7 @@ func (h *smallest[T]) offer(x T) {
 		h.values[i] = x
 		return
 	}
-	v := h.values
-	if x >= v[0] {
-		return
-	}
-	i := 0
+	v, i := h.values, 0
 	for child := 1; child < len(v); child = 2*i + 1 {
 		if child+1 < len(v) && v[child+1] > v[child] {
 			child++

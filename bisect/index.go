@@ -10,6 +10,7 @@ import (
 // run concurrently with each other, though they may with searches of its snapshots.
 type Index struct {
 	current Snapshot
+	strays  int // members of the cells that have moved out of the slabs
 }
 
 // A Snapshot is an [Index] as it stood at one moment. It is safe for concurrent use.
@@ -17,10 +18,12 @@ type Snapshot struct {
 	*model
 	// cells has one cell for each anchor, then one without codes for the outliers.
 	cells []cell
-	// gaps[k][j] is at most d²(x, anchor j) − d²(x, anchor k) for every member x of cell k: how far
+	// gaps[j][k] is at most d²(x, anchor j) − d²(x, anchor k) for every member x of cell k: how far
 	// the cell stays from that bisector. Gaps only fall, which is safe for older snapshots too, so
 	// all share one table and access it atomically.
 	gaps []float32
+	// gapsByCell is gaps transposed, which is the order in which Add reads them.
+	gapsByCell []float32
 
 	keys   []uint64 // ascending, removed ones included
 	places []place  // of each key
@@ -31,11 +34,8 @@ type Snapshot struct {
 type place struct{ cell, member uint32 }
 
 func newIndex(m *model) *Index {
-	return &Index{Snapshot{
-		model: m,
-		cells: make([]cell, m.cells()+1),
-		gaps:  slices.Repeat([]float32{unbounded}, m.cells()*m.cells()),
-	}}
+	gaps := slices.Repeat([]float32{unbounded}, m.cells()*m.cells())
+	return &Index{current: Snapshot{model: m, cells: make([]cell, m.cells()+1), gaps: gaps, gapsByCell: slices.Clone(gaps)}}
 }
 
 // Snapshot returns the index as it stands. It takes time in proportion to √n.

@@ -74,6 +74,11 @@ func (m *model) codeLevels() int {
 
 func (m *model) groups() int { return (m.codeLevels() + kernel.GroupLevels - 1) / kernel.GroupLevels }
 
+// blockBytes is the size of the short codes of a cell with that many members.
+func (m *model) blockBytes(members int) int {
+	return kernel.Pad(members) / kernel.Lanes * kernel.BlockBytes(m.groups())
+}
+
 // point writes a vector's point to dst and returns its length. An outlier leaves zeros.
 func (m *model) point(dst, vector []float32) (pointLength float64, ok bool) {
 	factor, norm := m.scale, length(vector)

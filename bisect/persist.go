@@ -22,8 +22,8 @@ type savedHeader struct {
 }
 
 type savedCell struct {
-	Members, Live, DeadWords uint32
-	Radius, MaxLift          float32
+	Live, DeadWords uint32
+	Radius, MaxLift float32
 }
 
 // Save writes the snapshot, without its reaches, for [Restore].
@@ -47,8 +47,11 @@ func (s *Snapshot) Save(w io.Writer) error {
 	out := stream{w: w}
 	out.put(h, s.anchors, axes, centre, gaps, s.keys, homes)
 	for _, c := range s.cells {
-		out.put(savedCell{uint32(len(c.keys)), uint32(c.live), uint32(len(c.dead)), c.radius, c.maxLift})
-		out.put(c.dead, c.lifts, c.blocks, c.whole)
+		out.put(savedCell{uint32(c.live), uint32(len(c.dead)), c.radius, c.maxLift})
+		out.put(c.dead, c.lifts[:min(len(c.lifts), len(c.keys))])
+		// The writer may be filling the last block's other lanes.
+		full := s.blockBytes(len(c.keys) / kernel.Lanes * kernel.Lanes)
+		out.put(c.blocks[:full], kernel.CopyLanes(c.blocks[full:], len(c.keys)%kernel.Lanes), c.whole)
 	}
 	return out.err
 }
@@ -71,43 +74,48 @@ func Restore(r io.Reader) (*Index, error) {
 	if h.FrameWidth > 0 {
 		m = m.withFrame(read[float32](&in, int(h.FrameWidth)*m.stride), read[float32](&in, m.stride))
 	}
-	s := Snapshot{model: m, cells: make([]cell, h.Cells+1), gaps: read[float32](&in, int(h.Cells*h.Cells))}
+	ix := newIndex(m)
+	s := &ix.current
+	in.get(s.gaps)
+	for i, gap := range s.gaps {
+		s.gapsByCell[i%s.outliers()*s.outliers()+i/s.outliers()] = gap
+	}
 	s.keys, s.places = read[uint64](&in, int(h.Keys)), make([]place, h.Keys)
-	homes := read[uint32](&in, int(h.Keys))
-	for i := range s.cells {
-		s.cells[i] = m.readCell(&in)
-		s.live += s.cells[i].live
+	sizes := make([]int, len(s.cells))
+	for i, home := range read[uint32](&in, int(h.Keys)) {
+		if home > h.Cells {
+			return nil, errors.New("bisect: a saved index has a sample in no cell")
+		}
+		s.places[i] = place{home, uint32(sizes[home])}
+		sizes[home]++
+	}
+	s.laySlabs(sizes)
+	for c, size := range sizes {
+		s.cells[c].read(m, &in, size)
+		s.live += s.cells[c].live
 	}
 	if in.err != nil {
 		return nil, in.err
 	}
-	for i, home := range homes {
-		if home > h.Cells || len(s.cells[home].keys) == cap(s.cells[home].keys) {
-			return nil, errors.New("bisect: a saved index has samples that fit no cell")
-		}
-		c := &s.cells[home]
-		s.places[i] = place{home, uint32(len(c.keys))}
-		c.keys = append(c.keys, s.keys[i])
+	for i, p := range s.places {
+		s.cells[p.cell].keys[p.member] = s.keys[i]
 	}
-	return &Index{s}, nil
+	return ix, nil
 }
 
-// readCell leaves the cell's keys empty, with room for them all.
-func (m *model) readCell(in *stream) cell {
+// read fills a cell that has the room for its codes, except for its keys.
+func (c *cell) read(m *model, in *stream, members int) {
 	var h savedCell
 	in.get(&h)
-	lanes := kernel.Pad(int(h.Members))
-	c := cell{
-		keys: make([]uint64, 0, h.Members), live: int(h.Live), radius: h.Radius, maxLift: h.MaxLift,
-		reaches: slices.Repeat([]float32{noReach}, lanes),
-		dead:    read[uint16](in, int(h.DeadWords)),
-	}
+	c.keys, c.reaches = make([]uint64, members), slices.Repeat([]float32{noReach}, kernel.Pad(members))
+	c.live, c.radius, c.maxLift, c.dead = int(h.Live), h.Radius, h.MaxLift, read[uint64](in, int(h.DeadWords))
 	if m.metric == plugin.Dot {
-		c.lifts = read[float32](in, lanes)
+		c.lifts = make([]float32, kernel.Pad(members))
+		in.get(c.lifts[:members])
 	}
-	c.blocks = read[byte](in, lanes/kernel.Lanes*kernel.BlockBytes(m.groups()))
-	c.whole = read[byte](in, int(h.Members)*m.wholeBytes())
-	return c
+	c.blocks, c.whole = c.blocks[:cap(c.blocks)], c.whole[:cap(c.whole)]
+	in.get(c.blocks)
+	in.get(c.whole)
 }
 
 // A stream reads or writes little-endian values, and does nothing after its first error.
@@ -136,7 +144,7 @@ func (s *stream) get(into any) {
 	}
 }
 
-func read[T byte | uint16 | uint32 | uint64 | float32](s *stream, n int) []T {
+func read[T uint32 | uint64 | float32](s *stream, n int) []T {
 	values := make([]T, n)
 	s.get(values)
 	return values

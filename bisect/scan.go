@@ -18,11 +18,11 @@ type survivors struct {
 	count  int // the next so many of worker.members
 }
 
-// scan checks the short codes of cell c for up to kernel.ProbesPerPass searches of one kind.
+// scan checks the short codes of cell c for up to kernel.ProbesPerPass searches of one kind,
+// whose probes have been aimed at it.
 func (w *worker) scan(c int, searches []*search) {
 	cell, probes := &w.cells[c], w.probes[:len(searches)]
-	for i, s := range searches {
-		w.aimAt(&probes[i], s, c)
+	for _, s := range searches {
 		s.stats.RuledOut.Frame += cell.live // less the survivors, as they are collected
 	}
 	var extras []float32
@@ -40,7 +40,11 @@ func (w *worker) scan(c int, searches []*search) {
 		if extra != nil {
 			extra = extra[first:]
 		}
-		kernel.Scan(cell.blocks[first/kernel.Lanes*kernel.BlockBytes(groups):], groups, n, extra, probes)
+		next := w.cells[w.next].blocks
+		if first+n < len(cell.keys) {
+			next = cell.blocks[w.blockBytes(first+n):]
+		}
+		kernel.Scan(cell.blocks[w.blockBytes(first):], next, groups, n, extra, probes)
 		w.drain(len(w.queue))
 		for i, s := range searches {
 			w.collect(s, &probes[i], c, first, n, extra)
@@ -50,35 +54,31 @@ func (w *worker) scan(c int, searches []*search) {
 
 // scanLimits returns a probe's Floor and Base.
 func (s *search) scanLimits() (floor, base float32) {
-	switch {
-	case s.lifted:
+	if s.lifted {
 		return -math.MaxFloat32, s.limit
-	case s.enterBelow > 0:
-		return s.limit, 0
-	default:
-		return s.limit, s.limit
 	}
+	return s.limit, 0
 }
 
-func (w *worker) aimAt(p *kernel.Probe, s *search, c int) {
+func (w *worker) aimAt(p *kernel.Probe, s *search, c int, squared float32) {
 	from, anchor, drift := s.point, w.anchor(c), float32(0)
 	if f := w.frame; f != nil {
 		from, anchor, drift = s.coordinates, f.anchors[c*f.matrix.Stride():], s.drift+f.anchorDrift[c]
 	}
 	y := w.scratch[:kernel.Pad(w.codeLevels())]
 	largest, inFrame := kernel.Offset(y, from, anchor)
-	w.aim(p, y, largest, inFrame, s.anchorDistances[c], drift)
+	w.aim(p, y, largest, inFrame, squared, drift)
 }
 
 // collect queues the eligible members that a probe kept, out of the n from first on.
 func (w *worker) collect(s *search, p *kernel.Probe, c, first, n int, extra []float32) {
 	cell, start := &w.cells[c], len(w.members)
-	for b, mask := range p.Masks[:kernel.Pad(n)/kernel.Lanes] {
+	for b, mask := range p.Masks[:(n+63)/64] {
 		if mask == 0 {
 			continue
 		}
-		for mask &^= cell.deadMask(first/kernel.Lanes + b); mask != 0; mask &= mask - 1 {
-			w.members = append(w.members, uint32(first+b*kernel.Lanes+bits.TrailingZeros16(mask)))
+		for mask &^= cell.deadMask(first/64 + b); mask != 0; mask &= mask - 1 {
+			w.members = append(w.members, uint32(first+b*64+bits.TrailingZeros64(mask)))
 		}
 	}
 	kept := len(w.members) - start
@@ -118,14 +118,10 @@ func (w *worker) seed(s *search, p *kernel.Probe, c, first int, extra []float32,
 	kernel.Prefetch(w.cells[c].whole, w.wholeBytes(), members[:seeds])
 	w.refine(s, c, members[:seeds])
 
-	floor, base := s.scanLimits()
+	p.Floor, p.Base = s.scanLimits()
 	w.members = w.members[:start]
 	for _, member := range members[seeds:] {
-		limit := base
-		if extra != nil {
-			limit += extra[int(member)-first]
-		}
-		if p.Bounds[int(member)-first] <= max(floor, limit) {
+		if p.Keeps(int(member)-first, extra) {
 			w.members = append(w.members, member)
 		} else {
 			s.stats.RuledOut.Frame++
@@ -137,6 +133,9 @@ func (w *worker) seed(s *search, p *kernel.Probe, c, first int, extra []float32,
 func (w *worker) enqueue(s *search, c, start int) {
 	if members := w.members[start:]; len(members) > 0 {
 		kernel.Prefetch(w.cells[c].whole, w.wholeBytes(), members)
+		if len(w.searches) == 1 { // in a group, another search has just read it
+			kernel.PrefetchFloats(w.anchor(c))
+		}
 		w.queue = append(w.queue, survivors{s, c, len(members)})
 	}
 }

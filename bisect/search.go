@@ -86,8 +86,7 @@ type search struct {
 	triedRow   bool
 	ended      bool // by a row
 
-	lead    []int  // the cells nearest to the query, in order
-	visited []bool // by cell
+	lead []int // the cells nearest to the query, in order
 	// listed, if not nil, holds the only members to consider: cell c's run from starts[c].
 	listed, starts []uint32
 
@@ -112,10 +111,8 @@ func (s *search) start(snapshot *Snapshot, metric plugin.Metric, q Query) {
 		Query: q, model: snapshot.model, ruler: newRuler(metric, q.Vector), lifted: metric == plugin.Dot,
 		point: s.point, coordinates: s.coordinates, anchorDistances: s.anchorDistances,
 		keeper: s.keeper, uppers: s.uppers, candidates: s.candidates[:0], lead: s.lead[:0],
-		visited: resized(s.visited, len(snapshot.cells)),
-		best:    candidatePlace{upper: unbounded},
+		best: candidatePlace{upper: unbounded},
 	}
-	clear(s.visited)
 	clear(s.point[s.dimension:])
 	s.keeper.reset(&q)
 	s.uppers.reset(s.keeper.k())

@@ -10,12 +10,13 @@ import (
 // rowSlack covers the rounding of the float64 distances that meet in a triangle inequality.
 const rowSlack = 1 + 1e-9
 
-// tryRow ends a search if the row of sample x proves to hold the whole answer. That is the paper's
+// tryRow ends search i if the row of sample x proves to hold the whole answer. That is the paper's
 // termination threshold, extended to k-NN: with r the answer's greatest distance, every sample in
 // it lies within d(q,x) + r of x, and the row lists all that lie within its reach.
 //
 // The row costs a read, so a search makes one attempt, and only when the codes promise success.
-func (w *worker) tryRow(s *search, x candidatePlace) {
+func (w *worker) tryRow(i int, x candidatePlace) {
+	s := &w.searches[i]
 	if s.triedRow || s.forRow || s.lifted || s.uncoded || x.upper == unbounded || w.err != nil {
 		return
 	}
@@ -43,7 +44,7 @@ func (w *worker) tryRow(s *search, x candidatePlace) {
 	s.ended, s.candidates = true, s.candidates[:0]
 	s.keeper.reset(&s.Query)
 	s.uppers.reset(s.keeper.k())
-	clear(s.visited)
+	w.approach(i)
 	s.stats = plugin.Stats{}
 	s.stats.RuledOut.Threshold = w.live - w.list(s, slices.Values(keys))
 }

@@ -62,12 +62,12 @@ func (t *trainer) anchorsWanted() int {
 	if t.trainedOn < leastForCells {
 		return 1
 	}
-	return int(math.Sqrt(float64(t.trainedOn)))
+	return int(math.Sqrt(float64(t.trainedOn) / 2)) // more prune better, but each has a cost to visit
 }
 
 // draw reads the training sample and sets the scale from its median length.
 func (t *trainer) draw(source Source, keys []uint64) error {
-	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), trialPoints), trainingBytes/4/t.stride)
+	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), axisPoints), trainingBytes/4/t.stride)
 	drawn := make([]uint64, size)
 	for i := range drawn { // one from each stretch of the keys, so that drifting data is covered
 		start, end := i*len(keys)/size, (i+1)*len(keys)/size

@@ -112,7 +112,7 @@ func (t *trainer) cost(ctx context.Context, candidate *model, radii []float64) (
 	}
 
 	// Whole codes are read out of order, which costs more for each byte and for each code.
-	shortCost, wholeCost := kernel.BlockBytes(m.groups())/kernel.Lanes, m.wholeBytes()*3/2+384
+	shortCost, wholeCost := kernel.BlockBytes(m.groups())/kernel.Lanes, m.wholeBytes()*5/2+900
 	work := 0
 	for _, s := range stats {
 		refined := s.RuledOut.Code + s.Distances

@@ -14,13 +14,12 @@ const mostCandidates = 2048
 // refine checks members of cell c against their whole codes, which also give the upper bounds
 // that lower the limit.
 func (w *worker) refine(s *search, c int, members []uint32) {
-	cell, v := &w.cells[c], w.scratch[:w.stride]
-	_, squared := kernel.Offset(v, s.point, w.anchor(c))
+	cell, size := &w.cells[c], w.wholeBytes()
+	v := w.sight(w.words, s.point, w.anchor(c), s.anchorDistances[c])
 	w.dots = resized(w.dots, len(members))
-	kernel.CodeDots(w.dots, cell.whole, w.wholeBytes(), members, v)
+	kernel.CodeDots(w.dots, cell.whole, size, members, w.words)
 	for i, member := range members {
-		side := (*[wholeSideBytes]byte)(cell.whole[int(member)*w.wholeBytes()+w.stride:])
-		lower, upper := w.wholeBounds(side, w.dots[i], squared)
+		lower, upper := v.bounds((*wholeSide)(cell.whole[int(member+1)*size-wholeSideBytes:]), w.dots[i])
 		if s.lifted {
 			lower, upper = lower-cell.lifts[member], upper-cell.lifts[member]*(1-0x1p-18)
 		}
@@ -29,7 +28,7 @@ func (w *worker) refine(s *search, c int, members []uint32) {
 			continue
 		}
 		s.candidates = append(s.candidates, candidate{lower, reached, cell.keys[member]})
-		if s.uppers.offer(upper); s.uppers.full() {
+		if s.uppers.offer(upper) && s.uppers.full() {
 			s.tighten(float64(s.uppers.largest()))
 		}
 		if upper < s.best.upper {

@@ -21,13 +21,18 @@ type worker struct {
 
 	points, scratch, drifts, coordinates, anchorDistances []float32
 
+	approaches []approach // [cell][search]
+	order      []int
+
 	probes   [kernel.ProbesPerPass]kernel.Probe
 	scanning []*search
+	next     int // the cell that will probably be scanned after this one
 	selector smallest[float32]
 	// Survivors of a scan wait in the queue while their whole codes are fetched.
 	queue   []survivors
 	members []uint32
-	dots    []float32
+	words   []int16
+	dots    []int32
 	vector  []float32
 }
 
@@ -39,9 +44,9 @@ func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int)
 		frameStride = s.frame.matrix.Stride()
 	}
 	w.points, w.scratch = resized(w.points, n*s.stride), resized(w.scratch, n*s.stride)
-	w.drifts, w.vector = resized(w.drifts, n), resized(w.vector, s.dimension)
+	w.drifts, w.vector, w.words = resized(w.drifts, n), resized(w.vector, s.dimension), resized(w.words, s.stride)
 	w.coordinates, w.anchorDistances = resized(w.coordinates, n*frameStride), resized(w.anchorDistances, n*anchorStride)
-	w.searches = resized(w.searches, n)
+	w.searches, w.approaches, w.order = resized(w.searches, n), resized(w.approaches, n*len(s.cells)), w.order[:0]
 	for i := range w.searches {
 		search := &w.searches[i]
 		search.point = w.points[i*s.stride:][:s.stride]
@@ -51,7 +56,7 @@ func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int)
 	for i := range w.probes {
 		p := &w.probes[i]
 		p.Code = resized(p.Code, s.stride)
-		p.Masks, p.Bounds = resized(p.Masks, scanMembers/kernel.Lanes), resized(p.Bounds, scanMembers)
+		p.Masks, p.Bounds = resized(p.Masks, scanMembers/64), resized(p.Bounds, scanMembers)
 	}
 }
 
@@ -74,16 +79,38 @@ func (w *worker) run() error {
 	}
 	for i := range w.searches {
 		w.searches[i].drift = w.drifts[i]
-		w.visitLead(w.searches[i : i+1])
+		w.chooseLead(&w.searches[i])
+		w.approach(i)
+		w.order = append(w.order, i)
+	}
+	// Searches that start in the same cell find each other's codes still in the cache.
+	slices.SortFunc(w.order, func(a, b int) int { return cmp.Compare(w.searches[a].lead[0], w.searches[b].lead[0]) })
+	for _, i := range w.order {
+		w.visitLead(i)
 	}
 	for c := 0; c < len(w.cells) && w.going(c); c++ {
-		w.visit(c, w.searches)
+		if c == w.next || c == 0 {
+			w.next = w.likelyAfter(c)
+		}
+		w.visit(c, 0, n)
 	}
 	w.drain(len(w.queue))
 	for i := range w.searches {
 		w.verify(&w.searches[i])
 	}
 	return w.err
+}
+
+// likelyAfter returns the first cell after c that a search cannot yet rule out, or else c.
+func (w *worker) likelyAfter(c int) int {
+	for next := c + 1; next < len(w.cells); next++ {
+		for i, approach := range w.approaches[next*len(w.searches):][:len(w.searches)] {
+			if approach.bound <= w.searches[i].cellLimit(&w.cells[next]) {
+				return next
+			}
+		}
+	}
+	return c
 }
 
 // going reports whether work should go on. It looks at the context on every 64th step.
@@ -94,36 +121,22 @@ func (w *worker) going(step int) bool {
 	return w.err == nil
 }
 
-// visitLead takes one search through the cells nearest to it.
-func (w *worker) visitLead(one []search) {
-	s := &one[0]
-	w.chooseLead(s)
+// visitLead takes search i through the cells nearest to it.
+func (w *worker) visitLead(i int) {
+	s := &w.searches[i]
 	// Few eligible samples are cheaper to look up than to meet in a scan.
 	if s.Among != nil && s.Among.Len() <= w.live/32 {
 		s.stats.RuledOut.Filter = w.live - w.list(s, s.Among.All())
 	}
 	if p, ok := w.find(s.Self); ok {
-		w.tryRow(s, candidatePlace{place: p})
+		w.tryRow(i, candidatePlace{place: p})
 	}
-	for _, c := range s.lead {
-		w.visit(c, one)
+	for j, c := range s.lead {
+		w.next = s.lead[min(j+1, len(s.lead)-1)]
+		w.visit(c, i, i+1)
 		w.drain(len(w.queue))
-		w.tryRow(s, s.best)
+		w.tryRow(i, s.best)
 	}
-}
-
-func (w *worker) chooseLead(s *search) {
-	distances := s.anchorDistances
-	w.selector.reset(min(len(distances), 4+len(distances)/64))
-	for _, d := range distances {
-		w.selector.offer(d)
-	}
-	for c, d := range distances {
-		if d <= w.selector.largest() {
-			s.lead = append(s.lead, c)
-		}
-	}
-	slices.SortFunc(s.lead, func(a, b int) int { return cmp.Compare(distances[a], distances[b]) })
 }
 
 // list limits a search to the live samples among keys, and returns how many those are.
@@ -147,30 +160,31 @@ func (w *worker) list(s *search, keys iter.Seq[uint64]) int {
 	return len(places)
 }
 
-// visit passes cell c to those of the searches that cannot rule it out.
-func (w *worker) visit(c int, searches []search) {
-	cell := &w.cells[c]
+// visit passes cell c to those of searches start to end that cannot rule it out.
+func (w *worker) visit(c, start, end int) {
+	cell, approaches := &w.cells[c], w.approaches[c*len(w.searches):]
+	if cell.live == 0 {
+		return
+	}
 	w.scanning = w.scanning[:0]
-	for i := range searches {
-		s := &searches[i]
-		members := cell.live
-		if s.listed != nil {
-			members = int(s.starts[c+1] - s.starts[c])
-		}
-		if members == 0 || s.visited[c] {
-			continue
-		}
-		s.visited[c] = true
-		switch {
+	for i := start; i < end; i++ {
+		s, approach := &w.searches[i], approaches[i]
+		approaches[i].bound = visited
+		switch limit := s.cellLimit(cell); {
+		case approach.bound == visited:
+		case approach.bound > limit:
+			if s.Stats != nil {
+				w.countRuledOut(s, c, approach, limit)
+			}
 		case s.uncoded || c == w.outliers():
 			w.takeAll(s, c)
-		case w.rulesOut(s, c, members):
 		case s.listed != nil:
 			first := len(w.members)
 			w.members = append(w.members, s.listed[s.starts[c]:s.starts[c+1]]...)
 			w.enqueue(s, c, first)
-			w.drain(len(w.queue) - 1)
+			w.drain(max(0, len(w.queue)-1))
 		default:
+			w.aimAt(&w.probes[len(w.scanning)], s, c, approach.squared)
 			if w.scanning = append(w.scanning, s); len(w.scanning) == kernel.ProbesPerPass {
 				w.scan(c, w.scanning)
 				w.scanning = w.scanning[:0]
@@ -180,31 +194,4 @@ func (w *worker) visit(c int, searches []search) {
 	if len(w.scanning) > 0 {
 		w.scan(c, w.scanning)
 	}
-}
-
-// rulesOut applies the ball test and the bisector test to cell c as a whole.
-func (w *worker) rulesOut(s *search, c, members int) bool {
-	cell := &w.cells[c]
-	limit := s.limit
-	if s.lifted {
-		limit += cell.maxLift
-	} else if s.enterBelow > 0 {
-		limit = max(limit, cell.maxReach)
-	}
-	toAnchor := s.anchorDistances[c] * (1 - w.epsilon)
-	if d := max(0, sqrt(toAnchor)-cell.radius); d*d > limit {
-		s.stats.RuledOut.Ball += members
-		return true
-	}
-	// The paper's test, with the cell's gap added: the query's distance from the bisector of the
-	// two anchors, plus that of the cell's nearest member on the other side.
-	for _, j := range s.lead[:min(2, len(s.lead))] {
-		gap := loadFloat(&w.gaps[c*len(s.anchorDistances)+j])
-		d := (toAnchor - s.anchorDistances[j]*(1+w.epsilon) + gap) * w.slopes[j*w.anchorMatrix.Stride()+c]
-		if d > 0 && d*d > limit {
-			s.stats.RuledOut.Bisector += members
-			return true
-		}
-	}
-	return false
 }

@@ -45,55 +45,70 @@ func Pack(block []byte, lane int, side Side, levels []byte) {
 	}
 }
 
+// CopyLanes returns a copy of a block's first n lanes, reading none of the others.
+func CopyLanes(block []byte, n int) []byte {
+	copied := make([]byte, len(block))
+	for line := 0; line < len(block); line += lineBytes {
+		copy(copied[line:], block[line:line+4*n])
+	}
+	return copied
+}
+
 // A Probe is one query's part in a [Scan], which gives each sample
 //
 //	bound = Const + Norm·side.Norm + Step·side.Step·(⟨Code, levels⟩ + Offset) + Error·side.Error + Rest·side.Rest
 //
-// and keeps it if bound ≤ max(Floor, Base + the sample's extra). The assembly knows this layout.
+// and keeps it if bound ≤ Floor, or if the scan has extras and bound ≤ Base + the sample's. The
+// assembly knows this layout.
 type Probe struct {
 	Code   []byte
-	Masks  []uint16  // receives a bit for each sample kept, a word a block
+	Masks  []uint64  // receives a bit for each sample kept
 	Bounds []float32 // receives every sample's bound
 
-	Offset, Norm, Const, Step, Error, Rest float32
-	Floor, Base                            float32
+	Offset                         int32
+	Norm, Const, Step, Error, Rest float32
+	Floor, Base                    float32
 }
 
 // ProbesPerPass is how many probes the fastest tier serves from one read of a block.
 const ProbesPerPass = 4
 
-// Scan runs probes over the first n samples of blocks. extra is nil for zeros, or has a number for
-// each sample and the capacity for a whole last block.
-func Scan(blocks []byte, groups, n int, extra []float32, probes []Probe) {
-	count := Pad(n) / Lanes
+type scanFunc func(blocks, next []byte, groups, n int, extra []float32, probes []Probe)
+
+// Scan runs probes over the first n samples of blocks. extra is nil, or has a number for
+// each sample and the capacity for a whole last block. As it nears its end, it starts fetching
+// the blocks that will be scanned next.
+func Scan(blocks, next []byte, groups, n int, extra []float32, probes []Probe) {
+	last := (n - 1) / 64
 	if extra != nil {
 		extra = extra[:Pad(n)]
 	}
 	for i := range probes { // the assembly checks no bounds
 		p := &probes[i]
-		_, _, _ = p.Code[groups*GroupLevels-1], p.Masks[count-1], p.Bounds[Pad(n)-1]
+		_, _, _ = p.Code[groups*GroupLevels-1], p.Masks[last], p.Bounds[Pad(n)-1]
 	}
-	active.scan(blocks[:count*BlockBytes(groups)], groups, n, extra, probes)
+	active.scan(blocks[:Pad(n)/Lanes*BlockBytes(groups)], next, groups, n, extra, probes)
 	for i := range probes {
-		probes[i].Masks[count-1] &= 0xFFFF >> (Pad(n) - n)
+		probes[i].Masks[last] &= math.MaxUint64 >> (-n & 63)
 	}
 }
 
-func scanGo(blocks []byte, groups, n int, extra []float32, probes []Probe) {
+func scanGo(blocks, _ []byte, groups, n int, extra []float32, probes []Probe) {
 	for j := range probes {
 		p := &probes[j]
-		clear(p.Masks[:Pad(n)/Lanes])
+		clear(p.Masks[:(n+63)/64])
 		for i := range n {
-			bound, limit := p.bound(blocks[i/Lanes*BlockBytes(groups)+i%Lanes*4:], groups), p.Base
-			if extra != nil {
-				limit += extra[i]
-			}
-			p.Bounds[i] = bound
-			if bound <= max(p.Floor, limit) {
-				p.Masks[i/Lanes] |= 1 << (i % Lanes)
+			p.Bounds[i] = p.bound(blocks[i/Lanes*BlockBytes(groups)+i%Lanes*4:], groups)
+			if p.Keeps(i, extra) {
+				p.Masks[i/64] |= 1 << (i % 64)
 			}
 		}
 	}
+}
+
+// Keeps reports whether the i-th bound of a scan passes the probe's limits as they are now.
+func (p *Probe) Keeps(i int, extra []float32) bool {
+	return p.Bounds[i] <= p.Floor || extra != nil && p.Bounds[i] <= p.Base+extra[i]
 }
 
 // bound takes a block from the sample's word in line 0 onwards.
@@ -108,7 +123,7 @@ func (p *Probe) bound(lines []byte, groups int) float32 {
 	first, second := binary.LittleEndian.Uint32(lines), binary.LittleEndian.Uint32(lines[lineBytes:])
 	return p.Const +
 		p.Norm*math.Float32frombits(first&highHalf) +
-		p.Step*math.Float32frombits(first<<16)*(float32(dot)+p.Offset) +
+		p.Step*math.Float32frombits(first<<16)*float32(dot+p.Offset) +
 		p.Error*math.Float32frombits(second&highHalf) +
 		p.Rest*math.Float32frombits(second<<16)
 }

@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 // Offset sets dst to a − b, and returns the largest magnitude in it and its sum of squares.
 func Offset(dst, a, b []float32) (largest, squares float32) {
@@ -43,24 +46,39 @@ func quantizeGo(dst []byte, v []float32, scale, bias, low, high float32) (s Sums
 	return s
 }
 
+// WordOffset sets dst to (a − b)·scale, rounded to whole numbers that must fit it.
+func WordOffset(dst []int16, a, b []float32, scale float32) {
+	active.wordOffset(dst, a[:len(dst)], b[:len(dst)], scale)
+}
+
+func wordOffsetGo(dst []int16, a, b []float32, scale float32) {
+	for i := range dst {
+		dst[i] = int16(math.RoundToEven(float64((a[i] - b[i]) * scale)))
+	}
+}
+
 // CodeDots writes the dot product of v with each of the listed rows of codes. Rows lie stride
 // apart, and every listed one must lie within codes.
-func CodeDots(dst []float32, codes []byte, stride int, rows []uint32, v []float32) {
+func CodeDots(dst []int32, codes []byte, stride int, rows []uint32, v []int16) {
 	active.codeDots(dst[:len(rows)], codes, stride, rows, v)
 }
 
-func codeDotsGo(dst []float32, codes []byte, stride int, rows []uint32, v []float32) {
+func codeDotsGo(dst []int32, codes []byte, stride int, rows []uint32, v []int16) {
 	for i, row := range rows {
-		code := codes[int(row)*stride:][:len(v)]
-		var s0, s1, s2, s3 float32
-		for j := 0; j < len(v); j += 4 {
-			c, x := (*[4]byte)(code[j:]), (*[4]float32)(v[j:])
-			s0, s1 = s0+float32(int8(c[0]))*x[0], s1+float32(int8(c[1]))*x[1]
-			s2, s3 = s2+float32(int8(c[2]))*x[2], s3+float32(int8(c[3]))*x[3]
+		var sum int32
+		for j, z := range codes[int(row)*stride:][:len(v)] {
+			sum += int32(int8(z)) * int32(v[j])
 		}
-		dst[i] = s0 + s1 + s2 + s3
+		dst[i] = sum
 	}
 }
 
 // Prefetch asks the CPU to start loading the listed rows of codes.
 func Prefetch(codes []byte, stride int, rows []uint32) { active.prefetch(codes, stride, rows) }
+
+var firstRow = []uint32{0}
+
+// PrefetchFloats asks the CPU to start loading v.
+func PrefetchFloats(v []float32) {
+	Prefetch(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v))), 4*len(v)), 4*len(v), firstRow)
+}

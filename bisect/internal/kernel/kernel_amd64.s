@@ -19,7 +19,7 @@ TEXT ·dotsAVX2x1(SB), NOSPLIT, $0-56
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	XORQ   BX, BX
-	JMP    test1
+	JMP    test2
 
 loop1:
 	VBROADCASTSS (DX)(BX*4), Y8
@@ -34,7 +34,7 @@ loop1:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x01, BX
 
-test1:
+test2:
 	CMPQ    BX, CX
 	JB      loop1
 	MOVQ    dst+0(FP), AX
@@ -64,9 +64,9 @@ TEXT ·dotsAVX512x1(SB), NOSPLIT, $0-56
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	XORQ   BX, BX
-	JMP    test2
+	JMP    test4
 
-loop2:
+loop3:
 	VBROADCASTSS (DX)(BX*4), Z4
 	VFMADD231PS  (AX), Z4, Z0
 	VFMADD231PS  64(AX), Z4, Z1
@@ -75,9 +75,9 @@ loop2:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x01, BX
 
-test2:
+test4:
 	CMPQ    BX, CX
-	JB      loop2
+	JB      loop3
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -116,9 +116,9 @@ TEXT ·dotsAVX512x4(SB), NOSPLIT, $0-56
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	XORQ   R8, R8
-	JMP    test3
+	JMP    test6
 
-loop3:
+loop5:
 	VMOVUPS      (AX), Z16
 	VMOVUPS      64(AX), Z17
 	VMOVUPS      128(AX), Z18
@@ -146,9 +146,9 @@ loop3:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x01, R8
 
-test3:
+test6:
 	CMPQ    R8, CX
-	JB      loop3
+	JB      loop5
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -191,9 +191,9 @@ TEXT ·distancesAVX2x1(SB), NOSPLIT, $0-56
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	XORQ   BX, BX
-	JMP    test4
+	JMP    test8
 
-loop4:
+loop7:
 	VBROADCASTSS (DX)(BX*4), Y8
 	VSUBPS       (AX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y0
@@ -214,9 +214,9 @@ loop4:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x01, BX
 
-test4:
+test8:
 	CMPQ    BX, CX
-	JB      loop4
+	JB      loop7
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Y0, (AX)
@@ -244,9 +244,9 @@ TEXT ·distancesAVX512x1(SB), NOSPLIT, $0-56
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	XORQ   BX, BX
-	JMP    test5
+	JMP    test10
 
-loop5:
+loop9:
 	VBROADCASTSS (DX)(BX*4), Z4
 	VSUBPS       (AX), Z4, Z5
 	VFMADD231PS  Z5, Z5, Z0
@@ -259,9 +259,9 @@ loop5:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x01, BX
 
-test5:
+test10:
 	CMPQ    BX, CX
-	JB      loop5
+	JB      loop9
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -300,9 +300,9 @@ TEXT ·distancesAVX512x4(SB), NOSPLIT, $0-56
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	XORQ   R8, R8
-	JMP    test6
+	JMP    test12
 
-loop6:
+loop11:
 	VMOVUPS      (AX), Z16
 	VMOVUPS      64(AX), Z17
 	VMOVUPS      128(AX), Z18
@@ -346,9 +346,9 @@ loop6:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x01, R8
 
-test6:
+test12:
 	CMPQ    R8, CX
-	JB      loop6
+	JB      loop11
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -374,396 +374,1091 @@ test6:
 	VZEROUPPER
 	RET
 
-// func scanAVX2x1(blocks []byte, groups int, extra *float32, extraStep int, probes *struct{})
-// Requires: AVX, AVX2, FMA3, MMX+
+// func scanAVX2x1(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·scanAVX2x1(SB), NOSPLIT, $0-56
 	MOVQ         blocks_base+0(FP), AX
-	MOVQ         blocks_len+8(FP), CX
-	MOVQ         groups+24(FP), DX
-	ADDQ         AX, CX
-	MOVQ         extra+32(FP), BX
-	MOVQ         probes+48(FP), SI
-	MOVQ         (SI), DI
+	MOVQ         groups+32(FP), CX
+	MOVQ         probes+48(FP), DX
+	XORQ         BX, BX
+	ADDQ         $0x02, CX
+	SHLQ         $0x06, CX
+	MOVQ         (DX), SI
+	MOVL         $0x0f0f0f0f, DI
+	VMOVD        DI, X0
+	VBROADCASTSS X0, Y0
+	MOVL         $0xffff0000, DI
+	VMOVD        DI, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         blocks_len+8(FP), DI
+	ADDQ         AX, DI
+	JMP          test14
+
+loop13:
+	VBROADCASTSS 72(DX), Y2
+	VBROADCASTSS 72(DX), Y3
+	MOVL         $0x00010001, R8
+	VMOVD        R8, X4
+	VBROADCASTSS X4, Y4
+	XORQ         R9, R9
+	LEAQ         8192(AX), R10
+	MOVQ         R10, R8
+	SUBQ         blocks_base+0(FP), R8
+	SUBQ         blocks_len+8(FP), R8
+	MOVQ         next+24(FP), R11
+	LEAQ         (R11)(R8*1), R8
+	CMOVQCC      R8, R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	ADDQ         $0x00000080, R10
+	LEAQ         128(AX), R8
+	JMP          test16
+
+loop15:
+	PREFETCHT0   (R10)
+	ADDQ         $0x00000040, R10
+	VMOVUPS      (R8), Y6
+	VANDPS       Y0, Y6, Y5
+	VPSRLW       $0x04, Y6, Y6
+	VANDPS       Y0, Y6, Y6
+	VMOVUPS      32(R8), Y8
+	VANDPS       Y0, Y8, Y7
+	VPSRLW       $0x04, Y8, Y8
+	VANDPS       Y0, Y8, Y8
+	VBROADCASTSS (SI)(R9*8), Y9
+	VBROADCASTSS 4(SI)(R9*8), Y10
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDUBSW   Y10, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMADDUBSW   Y9, Y7, Y5
+	VPMADDUBSW   Y10, Y8, Y6
+	VPADDW       Y6, Y5, Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	ADDQ         $0x40, R8
+	ADDQ         $0x01, R9
+
+test16:
+	CMPQ         R9, groups+32(FP)
+	JB           loop15
+	VMOVUPS      (AX), Y4
+	VPSLLD       $0x10, Y4, Y5
+	VANDPS       Y1, Y4, Y4
+	VMOVUPS      64(AX), Y6
+	VPSLLD       $0x10, Y6, Y7
+	VANDPS       Y1, Y6, Y6
+	VMOVUPS      32(AX), Y8
+	VPSLLD       $0x10, Y8, Y9
+	VANDPS       Y1, Y8, Y8
+	VMOVUPS      96(AX), Y10
+	VPSLLD       $0x10, Y10, Y11
+	VANDPS       Y1, Y10, Y10
+	VBROADCASTSS 84(DX), Y12
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VBROADCASTSS 80(DX), Y12
+	VFMADD213PS  Y12, Y5, Y2
+	VFMADD213PS  Y12, Y9, Y3
+	VBROADCASTSS 76(DX), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VFMADD231PS  Y5, Y8, Y3
+	VBROADCASTSS 88(DX), Y4
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y4, Y10, Y3
+	VBROADCASTSS 92(DX), Y4
+	VFMADD231PS  Y4, Y7, Y2
+	VFMADD231PS  Y4, Y11, Y3
+	IMUL3Q       $0x08, BX, R8
+	MOVQ         48(DX), R9
+	VMOVUPS      Y2, (R9)(R8*4)
+	VMOVUPS      Y3, 32(R9)(R8*4)
+	VBROADCASTSS 96(DX), Y4
+	MOVQ         extra+40(FP), R9
+	TESTQ        R9, R9
+	JZ           plain17
+	MOVQ         24(DX), R10
+	VBROADCASTSS 100(DX), Y5
+	VADDPS       (R9)(R8*4), Y5, Y5
+	VMAXPS       Y4, Y5, Y5
+	VCMPPS       $0x02, Y5, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	MOVB         R11, (R10)(BX*1)
+	VBROADCASTSS 100(DX), Y2
+	VADDPS       32(R9)(R8*4), Y2, Y2
+	VMAXPS       Y4, Y2, Y2
+	VCMPPS       $0x02, Y2, Y3, Y2
+	VMOVMSKPS    Y2, R8
+	MOVB         R8, 1(R10)(BX*1)
+	JMP          compared18
+
+plain17:
+	MOVQ      24(DX), R8
+	VCMPPS    $0x02, Y4, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVB      R9, (R8)(BX*1)
+	VCMPPS    $0x02, Y4, Y3, Y2
+	VMOVMSKPS Y2, R9
+	MOVB      R9, 1(R8)(BX*1)
+
+compared18:
+	ADDQ $0x02, BX
+	ADDQ CX, AX
+
+test14:
+	CMPQ AX, DI
+	JB   loop13
+	ADDQ CX, DI
+	VZEROUPPER
+	RET
+
+// func scanAVX2x2(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·scanAVX2x2(SB), NOSPLIT, $0-56
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         groups+32(FP), CX
+	MOVQ         probes+48(FP), DX
+	XORQ         BX, BX
+	ADDQ         $0x02, CX
+	SHLQ         $0x06, CX
+	MOVQ         (DX), SI
+	MOVQ         104(DX), DI
 	MOVL         $0x0f0f0f0f, R8
 	VMOVD        R8, X0
 	VBROADCASTSS X0, Y0
 	MOVL         $0xffff0000, R8
 	VMOVD        R8, X1
 	VBROADCASTSS X1, Y1
-	XORQ         R8, R8
-	JMP          test7
+	MOVQ         blocks_len+8(FP), R8
+	ADDQ         AX, R8
+	JMP          test20
 
-loop7:
-	MOVQ         AX, R9
-	PREFETCHT0   2048(AX)
-	PREFETCHT0   2112(AX)
-	ADDQ         $0x00000080, AX
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	MOVL         $0x00010001, R10
-	VMOVD        R10, X4
-	VBROADCASTSS X4, Y4
+loop19:
+	VBROADCASTSS 72(DX), Y2
+	VBROADCASTSS 72(DX), Y3
+	VBROADCASTSS 176(DX), Y4
+	VBROADCASTSS 176(DX), Y5
+	MOVL         $0x00010001, R9
+	VMOVD        R9, X6
+	VBROADCASTSS X6, Y6
 	XORQ         R10, R10
-	JMP          test8
+	LEAQ         8192(AX), R11
+	MOVQ         R11, R9
+	SUBQ         blocks_base+0(FP), R9
+	SUBQ         blocks_len+8(FP), R9
+	MOVQ         next+24(FP), R12
+	LEAQ         (R12)(R9*1), R9
+	CMOVQCC      R9, R11
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	ADDQ         $0x00000080, R11
+	LEAQ         128(AX), R9
+	JMP          test22
 
-loop8:
-	PREFETCHT0   2048(AX)
-	VBROADCASTSS (DI)(R10*8), Y5
-	VBROADCASTSS 4(DI)(R10*8), Y6
-	VMOVUPS      (AX), Y7
-	VPSRLW       $0x04, Y7, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPMADDUBSW   Y5, Y7, Y7
-	VPMADDUBSW   Y6, Y8, Y8
+loop21:
+	PREFETCHT0   (R11)
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R9), Y8
+	VANDPS       Y0, Y8, Y7
+	VPSRLW       $0x04, Y8, Y8
+	VANDPS       Y0, Y8, Y8
+	VMOVUPS      32(R9), Y10
+	VANDPS       Y0, Y10, Y9
+	VPSRLW       $0x04, Y10, Y10
+	VANDPS       Y0, Y10, Y10
+	VBROADCASTSS (SI)(R10*8), Y11
+	VBROADCASTSS 4(SI)(R10*8), Y12
+	VPMADDUBSW   Y11, Y7, Y13
+	VPMADDUBSW   Y12, Y8, Y14
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y6, Y13, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDUBSW   Y11, Y9, Y11
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y12, Y11, Y11
+	VPMADDWD     Y6, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (DI)(R10*8), Y11
+	VBROADCASTSS 4(DI)(R10*8), Y12
+	VPMADDUBSW   Y11, Y7, Y7
+	VPMADDUBSW   Y12, Y8, Y8
 	VPADDW       Y8, Y7, Y7
-	VPMADDWD     Y4, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      32(AX), Y7
-	VPSRLW       $0x04, Y7, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPMADDUBSW   Y5, Y7, Y7
-	VPMADDUBSW   Y6, Y8, Y8
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VPMADDUBSW   Y11, Y9, Y7
+	VPMADDUBSW   Y12, Y10, Y8
 	VPADDW       Y8, Y7, Y7
-	VPMADDWD     Y4, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	ADDQ         $0x40, AX
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y5, Y5
+	ADDQ         $0x40, R9
 	ADDQ         $0x01, R10
 
-test8:
-	CMPQ         R10, DX
-	JB           loop8
-	VMOVUPS      (R9), Y4
-	VPSLLD       $0x10, Y4, Y5
-	VANDPS       Y1, Y4, Y4
-	VMOVUPS      64(R9), Y6
+test22:
+	CMPQ         R10, groups+32(FP)
+	JB           loop21
+	VMOVUPS      (AX), Y6
 	VPSLLD       $0x10, Y6, Y7
 	VANDPS       Y1, Y6, Y6
-	VBROADCASTSS 80(SI), Y8
+	VMOVUPS      64(AX), Y8
+	VPSLLD       $0x10, Y8, Y9
+	VANDPS       Y1, Y8, Y8
+	VMOVUPS      32(AX), Y10
+	VPSLLD       $0x10, Y10, Y11
+	VANDPS       Y1, Y10, Y10
+	VMOVUPS      96(AX), Y12
+	VPSLLD       $0x10, Y12, Y13
+	VANDPS       Y1, Y12, Y12
+	VBROADCASTSS 84(DX), Y14
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS 72(SI), Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       Y5, Y2, Y2
-	VBROADCASTSS 76(SI), Y5
-	VFMADD231PS  Y5, Y4, Y8
-	VBROADCASTSS 88(SI), Y4
-	VFMADD231PS  Y4, Y6, Y8
-	VBROADCASTSS 92(SI), Y4
-	VFMADD231PS  Y4, Y7, Y8
-	VBROADCASTSS 84(SI), Y4
-	VFMADD231PS  Y4, Y2, Y8
-	VBROADCASTSS 100(SI), Y2
-	VADDPS       (BX), Y2, Y2
-	VBROADCASTSS 96(SI), Y4
-	VMAXPS       Y4, Y2, Y2
-	MOVQ         R8, R10
-	SHLQ         $0x05, R10
-	ADDQ         48(SI), R10
-	VMOVUPS      Y8, (R10)
-	MOVQ         24(SI), R10
-	VCMPPS       $0x02, Y2, Y8, Y2
-	VMOVMSKPS    Y2, R11
-	MOVB         R11, (R10)(R8*1)
-	VMOVUPS      32(R9), Y2
-	VPSLLD       $0x10, Y2, Y4
-	VANDPS       Y1, Y2, Y2
-	VMOVUPS      96(R9), Y5
-	VPSLLD       $0x10, Y5, Y6
-	VANDPS       Y1, Y5, Y5
-	VBROADCASTSS 80(SI), Y7
+	VMULPS       Y14, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS 72(SI), Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 76(SI), Y4
-	VFMADD231PS  Y4, Y2, Y7
-	VBROADCASTSS 88(SI), Y2
-	VFMADD231PS  Y2, Y5, Y7
-	VBROADCASTSS 92(SI), Y2
-	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS 84(SI), Y2
-	VFMADD231PS  Y2, Y3, Y7
-	VBROADCASTSS 100(SI), Y2
-	VADDPS       32(BX), Y2, Y2
-	VBROADCASTSS 96(SI), Y3
-	VMAXPS       Y3, Y2, Y2
-	MOVQ         R8, R9
-	SHLQ         $0x05, R9
-	ADDQ         48(SI), R9
-	VMOVUPS      Y7, 32(R9)
-	MOVQ         24(SI), R9
-	VCMPPS       $0x02, Y2, Y7, Y2
-	VMOVMSKPS    Y2, R10
-	MOVB         R10, 1(R9)(R8*1)
-	ADDQ         $0x02, R8
-	ADDQ         extraStep+40(FP), BX
-	ADDQ         $0x00, AX
+	VMULPS       Y14, Y3, Y3
+	VBROADCASTSS 80(DX), Y14
+	VFMADD213PS  Y14, Y7, Y2
+	VFMADD213PS  Y14, Y11, Y3
+	VBROADCASTSS 76(DX), Y14
+	VFMADD231PS  Y14, Y6, Y2
+	VFMADD231PS  Y14, Y10, Y3
+	VBROADCASTSS 88(DX), Y14
+	VFMADD231PS  Y14, Y8, Y2
+	VFMADD231PS  Y14, Y12, Y3
+	VBROADCASTSS 92(DX), Y14
+	VFMADD231PS  Y14, Y9, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	IMUL3Q       $0x08, BX, R9
+	MOVQ         48(DX), R10
+	VMOVUPS      Y2, (R10)(R9*4)
+	VMOVUPS      Y3, 32(R10)(R9*4)
+	VBROADCASTSS 96(DX), Y14
+	MOVQ         extra+40(FP), R10
+	TESTQ        R10, R10
+	JZ           plain23
+	MOVQ         24(DX), R11
+	VBROADCASTSS 100(DX), Y15
+	VADDPS       (R10)(R9*4), Y15, Y15
+	VMAXPS       Y14, Y15, Y15
+	VCMPPS       $0x02, Y15, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	MOVB         R12, (R11)(BX*1)
+	VBROADCASTSS 100(DX), Y2
+	VADDPS       32(R10)(R9*4), Y2, Y2
+	VMAXPS       Y14, Y2, Y2
+	VCMPPS       $0x02, Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	MOVB         R9, 1(R11)(BX*1)
+	JMP          compared24
 
-test7:
-	CMPQ AX, CX
-	JB   loop7
+plain23:
+	MOVQ      24(DX), R9
+	VCMPPS    $0x02, Y14, Y2, Y2
+	VMOVMSKPS Y2, R10
+	MOVB      R10, (R9)(BX*1)
+	VCMPPS    $0x02, Y14, Y3, Y2
+	VMOVMSKPS Y2, R10
+	MOVB      R10, 1(R9)(BX*1)
+
+compared24:
+	VBROADCASTSS 188(DX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VBROADCASTSS 184(DX), Y2
+	VFMADD213PS  Y2, Y7, Y4
+	VFMADD213PS  Y2, Y11, Y5
+	VBROADCASTSS 180(DX), Y2
+	VFMADD231PS  Y2, Y6, Y4
+	VFMADD231PS  Y2, Y10, Y5
+	VBROADCASTSS 192(DX), Y2
+	VFMADD231PS  Y2, Y8, Y4
+	VFMADD231PS  Y2, Y12, Y5
+	VBROADCASTSS 196(DX), Y2
+	VFMADD231PS  Y2, Y9, Y4
+	VFMADD231PS  Y2, Y13, Y5
+	IMUL3Q       $0x08, BX, R9
+	MOVQ         152(DX), R10
+	VMOVUPS      Y4, (R10)(R9*4)
+	VMOVUPS      Y5, 32(R10)(R9*4)
+	VBROADCASTSS 200(DX), Y2
+	MOVQ         extra+40(FP), R10
+	TESTQ        R10, R10
+	JZ           plain25
+	MOVQ         128(DX), R11
+	VBROADCASTSS 204(DX), Y3
+	VADDPS       (R10)(R9*4), Y3, Y3
+	VMAXPS       Y2, Y3, Y3
+	VCMPPS       $0x02, Y3, Y4, Y3
+	VMOVMSKPS    Y3, R12
+	MOVB         R12, (R11)(BX*1)
+	VBROADCASTSS 204(DX), Y3
+	VADDPS       32(R10)(R9*4), Y3, Y3
+	VMAXPS       Y2, Y3, Y3
+	VCMPPS       $0x02, Y3, Y5, Y2
+	VMOVMSKPS    Y2, R9
+	MOVB         R9, 1(R11)(BX*1)
+	JMP          compared26
+
+plain25:
+	MOVQ      128(DX), R9
+	VCMPPS    $0x02, Y2, Y4, Y3
+	VMOVMSKPS Y3, R10
+	MOVB      R10, (R9)(BX*1)
+	VCMPPS    $0x02, Y2, Y5, Y2
+	VMOVMSKPS Y2, R10
+	MOVB      R10, 1(R9)(BX*1)
+
+compared26:
+	ADDQ $0x02, BX
+	ADDQ CX, AX
+
+test20:
+	CMPQ AX, R8
+	JB   loop19
+	ADDQ CX, R8
 	VZEROUPPER
 	RET
 
-// func scanAVX512x1(blocks []byte, groups int, extra *float32, extraStep int, probes *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+// func scanAVX512x1(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, CMOV, MMX+
 TEXT ·scanAVX512x1(SB), NOSPLIT, $0-56
 	MOVQ         blocks_base+0(FP), AX
-	MOVQ         blocks_len+8(FP), CX
-	MOVQ         groups+24(FP), DX
-	ADDQ         AX, CX
-	MOVQ         extra+32(FP), BX
-	MOVQ         probes+48(FP), SI
-	MOVQ         (SI), DI
-	MOVL         $0x0f0f0f0f, R8
-	VMOVD        R8, X0
+	MOVQ         groups+32(FP), CX
+	MOVQ         probes+48(FP), DX
+	XORQ         BX, BX
+	ADDQ         $0x02, CX
+	SHLQ         $0x06, CX
+	MOVQ         (DX), SI
+	MOVL         $0x0f0f0f0f, DI
+	VMOVD        DI, X0
 	VBROADCASTSS X0, Z0
-	MOVL         $0xffff0000, R8
-	VMOVD        R8, X1
+	MOVL         $0xffff0000, DI
+	VMOVD        DI, X1
 	VBROADCASTSS X1, Z1
-	XORQ         R8, R8
-	JMP          test9
+	MOVQ         blocks_len+8(FP), DI
+	ADDQ         AX, DI
+	SUBQ         CX, DI
+	JMP          test28
 
-loop9:
-	MOVQ       AX, R9
-	PREFETCHT0 2048(AX)
-	PREFETCHT0 2112(AX)
-	ADDQ       $0x00000080, AX
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	XORQ       R10, R10
-	JMP        test10
+loop27:
+	VBROADCASTSS 72(DX), Z2
+	VBROADCASTSS 72(DX), Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	XORQ         R9, R9
+	LEAQ         8192(AX), R10
+	MOVQ         R10, R8
+	SUBQ         blocks_base+0(FP), R8
+	SUBQ         blocks_len+8(FP), R8
+	MOVQ         next+24(FP), R11
+	LEAQ         (R11)(R8*1), R8
+	CMOVQCC      R8, R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	ADDQ         $0x00000100, R10
+	LEAQ         128(AX), R8
+	JMP          test30
 
-loop10:
-	PREFETCHT0    2048(AX)
-	VMOVUPS       (AX), Z4
-	VPANDD        Z0, Z4, Z5
-	VPANDND       Z4, Z0, Z4
-	VPDPBUSD.BCST (DI)(R10*8), Z5, Z2
-	VPDPBUSD.BCST 4(DI)(R10*8), Z4, Z3
-	ADDQ          $0x40, AX
-	ADDQ          $0x01, R10
+loop29:
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	ADDQ         $0x00000080, R10
+	VMOVUPS      (R8), Z7
+	VANDPS       Z0, Z7, Z6
+	VANDNPS      Z7, Z0, Z7
+	VMOVUPS      (R8)(CX*1), Z9
+	VANDPS       Z0, Z9, Z8
+	VANDNPS      Z9, Z0, Z9
+	VBROADCASTSS (SI)(R9*8), Z10
+	VBROADCASTSS 4(SI)(R9*8), Z11
+	VPDPBUSD     Z10, Z6, Z2
+	VPDPBUSD     Z11, Z7, Z4
+	VPDPBUSD     Z10, Z8, Z3
+	VPDPBUSD     Z11, Z9, Z5
+	ADDQ         $0x40, R8
+	ADDQ         $0x01, R9
 
-test10:
-	CMPQ         R10, DX
-	JB           loop10
+test30:
+	CMPQ         R9, groups+32(FP)
+	JB           loop29
+	VPSRAD       $0x04, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPSRAD       $0x04, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVUPS      (AX), Z4
+	VPSLLD       $0x10, Z4, Z5
+	VANDPS       Z1, Z4, Z4
+	VMOVUPS      64(AX), Z6
+	VPSLLD       $0x10, Z6, Z7
+	VANDPS       Z1, Z6, Z6
+	VMOVUPS      (AX)(CX*1), Z8
+	VPSLLD       $0x10, Z8, Z9
+	VANDPS       Z1, Z8, Z8
+	VMOVUPS      64(AX)(CX*1), Z10
+	VPSLLD       $0x10, Z10, Z11
+	VANDPS       Z1, Z10, Z10
+	VBROADCASTSS 84(DX), Z12
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z12, Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 80(DX), Z12
+	VFMADD213PS  Z12, Z5, Z2
+	VFMADD213PS  Z12, Z9, Z3
+	VBROADCASTSS 76(DX), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z8, Z3
+	VBROADCASTSS 88(DX), Z4
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z4, Z10, Z3
+	VBROADCASTSS 92(DX), Z4
+	VFMADD231PS  Z4, Z7, Z2
+	VFMADD231PS  Z4, Z11, Z3
+	IMUL3Q       $0x08, BX, R8
+	MOVQ         48(DX), R9
+	VMOVUPS      Z2, (R9)(R8*4)
+	VMOVUPS      Z3, 64(R9)(R8*4)
+	VBROADCASTSS 96(DX), Z4
+	MOVQ         extra+40(FP), R9
+	TESTQ        R9, R9
+	JZ           plain31
+	MOVQ         24(DX), R10
+	VBROADCASTSS 100(DX), Z5
+	VADDPS       (R9)(R8*4), Z5, Z5
+	VMAXPS       Z4, Z5, Z5
+	VCMPPS       $0x02, Z5, Z2, K1
+	KMOVW        K1, (R10)(BX*1)
+	VBROADCASTSS 100(DX), Z2
+	VADDPS       64(R9)(R8*4), Z2, Z2
+	VMAXPS       Z4, Z2, Z2
+	VCMPPS       $0x02, Z2, Z3, K1
+	KMOVW        K1, 2(R10)(BX*1)
+	JMP          compared32
+
+plain31:
+	MOVQ   24(DX), R8
+	VCMPPS $0x02, Z4, Z2, K1
+	KMOVW  K1, (R8)(BX*1)
+	VCMPPS $0x02, Z4, Z3, K1
+	KMOVW  K1, 2(R8)(BX*1)
+
+compared32:
+	ADDQ $0x04, BX
+	ADDQ CX, AX
+	ADDQ CX, AX
+
+test28:
+	CMPQ AX, DI
+	JB   loop27
+	ADDQ CX, DI
+	JMP  test34
+
+loop33:
+	VBROADCASTSS 72(DX), Z2
+	VXORPS       Z3, Z3, Z3
+	XORQ         R9, R9
+	LEAQ         8192(AX), R10
+	MOVQ         R10, R8
+	SUBQ         blocks_base+0(FP), R8
+	SUBQ         blocks_len+8(FP), R8
+	MOVQ         next+24(FP), R11
+	LEAQ         (R11)(R8*1), R8
+	CMOVQCC      R8, R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	ADDQ         $0x00000080, R10
+	LEAQ         128(AX), R8
+	JMP          test36
+
+loop35:
+	PREFETCHT0   (R10)
+	ADDQ         $0x00000040, R10
+	VMOVUPS      (R8), Z5
+	VANDPS       Z0, Z5, Z4
+	VANDNPS      Z5, Z0, Z5
+	VBROADCASTSS (SI)(R9*8), Z6
+	VBROADCASTSS 4(SI)(R9*8), Z7
+	VPDPBUSD     Z6, Z4, Z2
+	VPDPBUSD     Z7, Z5, Z3
+	ADDQ         $0x40, R8
+	ADDQ         $0x01, R9
+
+test36:
+	CMPQ         R9, groups+32(FP)
+	JB           loop35
 	VPSRAD       $0x04, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	VMOVUPS      (R9), Z3
+	VMOVUPS      (AX), Z3
 	VPSLLD       $0x10, Z3, Z4
 	VANDPS       Z1, Z3, Z3
-	VMOVUPS      64(R9), Z5
+	VMOVUPS      64(AX), Z5
 	VPSLLD       $0x10, Z5, Z6
 	VANDPS       Z1, Z5, Z5
-	VBROADCASTSS 80(SI), Z7
+	VBROADCASTSS 84(DX), Z7
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS 72(SI), Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS 76(SI), Z4
-	VFMADD231PS  Z4, Z3, Z7
-	VBROADCASTSS 88(SI), Z3
-	VFMADD231PS  Z3, Z5, Z7
-	VBROADCASTSS 92(SI), Z3
-	VFMADD231PS  Z3, Z6, Z7
-	VBROADCASTSS 84(SI), Z3
-	VFMADD231PS  Z3, Z2, Z7
-	VBROADCASTSS 100(SI), Z2
-	VADDPS       (BX), Z2, Z2
-	VBROADCASTSS 96(SI), Z3
-	VMAXPS       Z3, Z2, Z2
-	MOVQ         R8, R9
-	SHLQ         $0x05, R9
-	ADDQ         48(SI), R9
-	VMOVUPS      Z7, (R9)
-	MOVQ         24(SI), R9
-	VCMPPS       $0x02, Z2, Z7, K1
-	KMOVW        K1, (R9)(R8*1)
-	ADDQ         $0x02, R8
-	ADDQ         extraStep+40(FP), BX
-	ADDQ         $0x00, AX
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS 80(DX), Z7
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS 76(DX), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS 88(DX), Z3
+	VFMADD231PS  Z3, Z5, Z2
+	VBROADCASTSS 92(DX), Z3
+	VFMADD231PS  Z3, Z6, Z2
+	IMUL3Q       $0x08, BX, R8
+	MOVQ         48(DX), R9
+	VMOVUPS      Z2, (R9)(R8*4)
+	VBROADCASTSS 96(DX), Z3
+	MOVQ         extra+40(FP), R9
+	TESTQ        R9, R9
+	JZ           plain37
+	MOVQ         24(DX), R10
+	VBROADCASTSS 100(DX), Z4
+	VADDPS       (R9)(R8*4), Z4, Z4
+	VMAXPS       Z3, Z4, Z4
+	VCMPPS       $0x02, Z4, Z2, K1
+	KMOVW        K1, (R10)(BX*1)
+	JMP          compared38
 
-test9:
-	CMPQ AX, CX
-	JB   loop9
+plain37:
+	MOVQ   24(DX), R8
+	VCMPPS $0x02, Z3, Z2, K1
+	KMOVW  K1, (R8)(BX*1)
+
+compared38:
+	ADDQ $0x02, BX
+	ADDQ CX, AX
+
+test34:
+	CMPQ AX, DI
+	JB   loop33
+	ADDQ CX, DI
 	VZEROUPPER
 	RET
 
-// func scanAVX512x4(blocks []byte, groups int, extra *float32, extraStep int, probes *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+// func scanAVX512x4(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, CMOV, MMX+
 TEXT ·scanAVX512x4(SB), NOSPLIT, $0-56
 	MOVQ         blocks_base+0(FP), AX
-	MOVQ         blocks_len+8(FP), CX
-	MOVQ         groups+24(FP), DX
-	ADDQ         AX, CX
-	MOVQ         extra+32(FP), BX
-	MOVQ         probes+48(FP), SI
-	MOVQ         (SI), DI
-	MOVQ         104(SI), R8
-	MOVQ         208(SI), R9
-	MOVQ         312(SI), R10
-	MOVL         $0x0f0f0f0f, R11
-	VMOVD        R11, X0
+	MOVQ         groups+32(FP), CX
+	MOVQ         probes+48(FP), DX
+	XORQ         BX, BX
+	ADDQ         $0x02, CX
+	SHLQ         $0x06, CX
+	MOVQ         (DX), SI
+	MOVQ         104(DX), DI
+	MOVQ         208(DX), R8
+	MOVQ         312(DX), R9
+	MOVL         $0x0f0f0f0f, R10
+	VMOVD        R10, X0
 	VBROADCASTSS X0, Z0
-	MOVL         $0xffff0000, R11
-	VMOVD        R11, X1
+	MOVL         $0xffff0000, R10
+	VMOVD        R10, X1
 	VBROADCASTSS X1, Z1
-	XORQ         R11, R11
-	JMP          test11
+	MOVQ         blocks_len+8(FP), R10
+	ADDQ         AX, R10
+	SUBQ         CX, R10
+	JMP          test40
 
-loop11:
-	MOVQ       AX, R12
-	PREFETCHT0 2048(AX)
-	PREFETCHT0 2112(AX)
-	ADDQ       $0x00000080, AX
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	XORQ       R13, R13
-	JMP        test12
+loop39:
+	VBROADCASTSS 72(DX), Z2
+	VBROADCASTSS 72(DX), Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS 176(DX), Z6
+	VBROADCASTSS 176(DX), Z7
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSS 280(DX), Z10
+	VBROADCASTSS 280(DX), Z11
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	VBROADCASTSS 384(DX), Z14
+	VBROADCASTSS 384(DX), Z15
+	VXORPS       Z16, Z16, Z16
+	VXORPS       Z17, Z17, Z17
+	XORQ         R12, R12
+	LEAQ         8192(AX), R13
+	MOVQ         R13, R11
+	SUBQ         blocks_base+0(FP), R11
+	SUBQ         blocks_len+8(FP), R11
+	MOVQ         next+24(FP), R14
+	LEAQ         (R14)(R11*1), R11
+	CMOVQCC      R11, R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	ADDQ         $0x00000100, R13
+	LEAQ         128(AX), R11
+	JMP          test42
 
-loop12:
-	PREFETCHT0    2048(AX)
-	VMOVUPS       (AX), Z10
-	VPANDD        Z0, Z10, Z11
-	VPANDND       Z10, Z0, Z10
-	VPDPBUSD.BCST (DI)(R13*8), Z11, Z2
-	VPDPBUSD.BCST 4(DI)(R13*8), Z10, Z6
-	VPDPBUSD.BCST (R8)(R13*8), Z11, Z3
-	VPDPBUSD.BCST 4(R8)(R13*8), Z10, Z7
-	VPDPBUSD.BCST (R9)(R13*8), Z11, Z4
-	VPDPBUSD.BCST 4(R9)(R13*8), Z10, Z8
-	VPDPBUSD.BCST (R10)(R13*8), Z11, Z5
-	VPDPBUSD.BCST 4(R10)(R13*8), Z10, Z9
-	ADDQ          $0x40, AX
-	ADDQ          $0x01, R13
+loop41:
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         $0x00000080, R13
+	VMOVUPS      (R11), Z19
+	VANDPS       Z0, Z19, Z18
+	VANDNPS      Z19, Z0, Z19
+	VMOVUPS      (R11)(CX*1), Z21
+	VANDPS       Z0, Z21, Z20
+	VANDNPS      Z21, Z0, Z21
+	VBROADCASTSS (SI)(R12*8), Z22
+	VBROADCASTSS 4(SI)(R12*8), Z23
+	VPDPBUSD     Z22, Z18, Z2
+	VPDPBUSD     Z23, Z19, Z4
+	VPDPBUSD     Z22, Z20, Z3
+	VPDPBUSD     Z23, Z21, Z5
+	VBROADCASTSS (DI)(R12*8), Z22
+	VBROADCASTSS 4(DI)(R12*8), Z23
+	VPDPBUSD     Z22, Z18, Z6
+	VPDPBUSD     Z23, Z19, Z8
+	VPDPBUSD     Z22, Z20, Z7
+	VPDPBUSD     Z23, Z21, Z9
+	VBROADCASTSS (R8)(R12*8), Z22
+	VBROADCASTSS 4(R8)(R12*8), Z23
+	VPDPBUSD     Z22, Z18, Z10
+	VPDPBUSD     Z23, Z19, Z12
+	VPDPBUSD     Z22, Z20, Z11
+	VPDPBUSD     Z23, Z21, Z13
+	VBROADCASTSS (R9)(R12*8), Z22
+	VBROADCASTSS 4(R9)(R12*8), Z23
+	VPDPBUSD     Z22, Z18, Z14
+	VPDPBUSD     Z23, Z19, Z16
+	VPDPBUSD     Z22, Z20, Z15
+	VPDPBUSD     Z23, Z21, Z17
+	ADDQ         $0x40, R11
+	ADDQ         $0x01, R12
 
-test12:
-	CMPQ         R13, DX
-	JB           loop12
-	VPSRAD       $0x04, Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VPSRAD       $0x04, Z7, Z7
-	VPADDD       Z7, Z3, Z3
+test42:
+	CMPQ         R12, groups+32(FP)
+	JB           loop41
+	VPSRAD       $0x04, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPSRAD       $0x04, Z5, Z5
+	VPADDD       Z5, Z3, Z3
 	VPSRAD       $0x04, Z8, Z8
-	VPADDD       Z8, Z4, Z4
+	VPADDD       Z8, Z6, Z6
 	VPSRAD       $0x04, Z9, Z9
-	VPADDD       Z9, Z5, Z5
-	VMOVUPS      (R12), Z6
-	VPSLLD       $0x10, Z6, Z7
-	VANDPS       Z1, Z6, Z6
-	VMOVUPS      64(R12), Z8
+	VPADDD       Z9, Z7, Z7
+	VPSRAD       $0x04, Z12, Z12
+	VPADDD       Z12, Z10, Z10
+	VPSRAD       $0x04, Z13, Z13
+	VPADDD       Z13, Z11, Z11
+	VPSRAD       $0x04, Z16, Z16
+	VPADDD       Z16, Z14, Z14
+	VPSRAD       $0x04, Z17, Z17
+	VPADDD       Z17, Z15, Z15
+	VMOVUPS      (AX), Z4
+	VPSLLD       $0x10, Z4, Z5
+	VANDPS       Z1, Z4, Z4
+	VMOVUPS      64(AX), Z8
 	VPSLLD       $0x10, Z8, Z9
 	VANDPS       Z1, Z8, Z8
-	VBROADCASTSS 80(SI), Z10
+	VMOVUPS      (AX)(CX*1), Z12
+	VPSLLD       $0x10, Z12, Z13
+	VANDPS       Z1, Z12, Z12
+	VMOVUPS      64(AX)(CX*1), Z16
+	VPSLLD       $0x10, Z16, Z17
+	VANDPS       Z1, Z16, Z16
+	VBROADCASTSS 84(DX), Z18
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS 72(SI), Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z7, Z2, Z2
-	VBROADCASTSS 76(SI), Z11
-	VFMADD231PS  Z11, Z6, Z10
-	VBROADCASTSS 88(SI), Z11
-	VFMADD231PS  Z11, Z8, Z10
-	VBROADCASTSS 92(SI), Z11
-	VFMADD231PS  Z11, Z9, Z10
-	VBROADCASTSS 84(SI), Z11
-	VFMADD231PS  Z11, Z2, Z10
-	VBROADCASTSS 100(SI), Z2
-	VADDPS       (BX), Z2, Z2
-	VBROADCASTSS 96(SI), Z11
-	VMAXPS       Z11, Z2, Z2
-	MOVQ         R11, R12
-	SHLQ         $0x05, R12
-	ADDQ         48(SI), R12
-	VMOVUPS      Z10, (R12)
-	MOVQ         24(SI), R12
-	VCMPPS       $0x02, Z2, Z10, K1
-	KMOVW        K1, (R12)(R11*1)
-	VBROADCASTSS 184(SI), Z2
+	VMULPS       Z18, Z2, Z2
 	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS 176(SI), Z10
-	VADDPS       Z10, Z3, Z3
-	VMULPS       Z7, Z3, Z3
-	VBROADCASTSS 180(SI), Z10
-	VFMADD231PS  Z10, Z6, Z2
-	VBROADCASTSS 192(SI), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VBROADCASTSS 196(SI), Z10
-	VFMADD231PS  Z10, Z9, Z2
-	VBROADCASTSS 188(SI), Z10
-	VFMADD231PS  Z10, Z3, Z2
-	VBROADCASTSS 204(SI), Z3
-	VADDPS       (BX), Z3, Z3
-	VBROADCASTSS 200(SI), Z10
-	VMAXPS       Z10, Z3, Z3
-	MOVQ         R11, R12
-	SHLQ         $0x05, R12
-	ADDQ         152(SI), R12
-	VMOVUPS      Z2, (R12)
-	MOVQ         128(SI), R12
-	VCMPPS       $0x02, Z3, Z2, K1
-	KMOVW        K1, (R12)(R11*1)
-	VBROADCASTSS 288(SI), Z2
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS 280(SI), Z3
-	VADDPS       Z3, Z4, Z4
-	VMULPS       Z7, Z4, Z4
-	VBROADCASTSS 284(SI), Z3
-	VFMADD231PS  Z3, Z6, Z2
-	VBROADCASTSS 296(SI), Z3
-	VFMADD231PS  Z3, Z8, Z2
-	VBROADCASTSS 300(SI), Z3
-	VFMADD231PS  Z3, Z9, Z2
-	VBROADCASTSS 292(SI), Z3
-	VFMADD231PS  Z3, Z4, Z2
-	VBROADCASTSS 308(SI), Z3
-	VADDPS       (BX), Z3, Z3
-	VBROADCASTSS 304(SI), Z4
-	VMAXPS       Z4, Z3, Z3
-	MOVQ         R11, R12
-	SHLQ         $0x05, R12
-	ADDQ         256(SI), R12
-	VMOVUPS      Z2, (R12)
-	MOVQ         232(SI), R12
-	VCMPPS       $0x02, Z3, Z2, K1
-	KMOVW        K1, (R12)(R11*1)
-	VBROADCASTSS 392(SI), Z2
-	VCVTDQ2PS    Z5, Z5
-	VBROADCASTSS 384(SI), Z3
-	VADDPS       Z3, Z5, Z5
-	VMULPS       Z7, Z5, Z5
-	VBROADCASTSS 388(SI), Z3
-	VFMADD231PS  Z3, Z6, Z2
-	VBROADCASTSS 400(SI), Z3
-	VFMADD231PS  Z3, Z8, Z2
-	VBROADCASTSS 404(SI), Z3
-	VFMADD231PS  Z3, Z9, Z2
-	VBROADCASTSS 396(SI), Z3
-	VFMADD231PS  Z3, Z5, Z2
-	VBROADCASTSS 412(SI), Z3
-	VADDPS       (BX), Z3, Z3
-	VBROADCASTSS 408(SI), Z4
-	VMAXPS       Z4, Z3, Z3
-	MOVQ         R11, R12
-	SHLQ         $0x05, R12
-	ADDQ         360(SI), R12
-	VMOVUPS      Z2, (R12)
-	MOVQ         336(SI), R12
-	VCMPPS       $0x02, Z3, Z2, K1
-	KMOVW        K1, (R12)(R11*1)
-	ADDQ         $0x02, R11
-	ADDQ         extraStep+40(FP), BX
-	ADDQ         $0x00, AX
+	VMULPS       Z18, Z3, Z3
+	VBROADCASTSS 80(DX), Z18
+	VFMADD213PS  Z18, Z5, Z2
+	VFMADD213PS  Z18, Z13, Z3
+	VBROADCASTSS 76(DX), Z18
+	VFMADD231PS  Z18, Z4, Z2
+	VFMADD231PS  Z18, Z12, Z3
+	VBROADCASTSS 88(DX), Z18
+	VFMADD231PS  Z18, Z8, Z2
+	VFMADD231PS  Z18, Z16, Z3
+	VBROADCASTSS 92(DX), Z18
+	VFMADD231PS  Z18, Z9, Z2
+	VFMADD231PS  Z18, Z17, Z3
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         48(DX), R12
+	VMOVUPS      Z2, (R12)(R11*4)
+	VMOVUPS      Z3, 64(R12)(R11*4)
+	VBROADCASTSS 96(DX), Z18
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain43
+	MOVQ         24(DX), R13
+	VBROADCASTSS 100(DX), Z19
+	VADDPS       (R12)(R11*4), Z19, Z19
+	VMAXPS       Z18, Z19, Z19
+	VCMPPS       $0x02, Z19, Z2, K1
+	KMOVW        K1, (R13)(BX*1)
+	VBROADCASTSS 100(DX), Z2
+	VADDPS       64(R12)(R11*4), Z2, Z2
+	VMAXPS       Z18, Z2, Z2
+	VCMPPS       $0x02, Z2, Z3, K1
+	KMOVW        K1, 2(R13)(BX*1)
+	JMP          compared44
 
-test11:
-	CMPQ AX, CX
-	JB   loop11
+plain43:
+	MOVQ   24(DX), R11
+	VCMPPS $0x02, Z18, Z2, K1
+	KMOVW  K1, (R11)(BX*1)
+	VCMPPS $0x02, Z18, Z3, K1
+	KMOVW  K1, 2(R11)(BX*1)
+
+compared44:
+	VBROADCASTSS 188(DX), Z2
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z2, Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z2, Z7, Z7
+	VBROADCASTSS 184(DX), Z2
+	VFMADD213PS  Z2, Z5, Z6
+	VFMADD213PS  Z2, Z13, Z7
+	VBROADCASTSS 180(DX), Z2
+	VFMADD231PS  Z2, Z4, Z6
+	VFMADD231PS  Z2, Z12, Z7
+	VBROADCASTSS 192(DX), Z2
+	VFMADD231PS  Z2, Z8, Z6
+	VFMADD231PS  Z2, Z16, Z7
+	VBROADCASTSS 196(DX), Z2
+	VFMADD231PS  Z2, Z9, Z6
+	VFMADD231PS  Z2, Z17, Z7
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         152(DX), R12
+	VMOVUPS      Z6, (R12)(R11*4)
+	VMOVUPS      Z7, 64(R12)(R11*4)
+	VBROADCASTSS 200(DX), Z2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain45
+	MOVQ         128(DX), R13
+	VBROADCASTSS 204(DX), Z3
+	VADDPS       (R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z6, K1
+	KMOVW        K1, (R13)(BX*1)
+	VBROADCASTSS 204(DX), Z3
+	VADDPS       64(R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z7, K1
+	KMOVW        K1, 2(R13)(BX*1)
+	JMP          compared46
+
+plain45:
+	MOVQ   128(DX), R11
+	VCMPPS $0x02, Z2, Z6, K1
+	KMOVW  K1, (R11)(BX*1)
+	VCMPPS $0x02, Z2, Z7, K1
+	KMOVW  K1, 2(R11)(BX*1)
+
+compared46:
+	VBROADCASTSS 292(DX), Z2
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z2, Z10, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z2, Z11, Z11
+	VBROADCASTSS 288(DX), Z2
+	VFMADD213PS  Z2, Z5, Z10
+	VFMADD213PS  Z2, Z13, Z11
+	VBROADCASTSS 284(DX), Z2
+	VFMADD231PS  Z2, Z4, Z10
+	VFMADD231PS  Z2, Z12, Z11
+	VBROADCASTSS 296(DX), Z2
+	VFMADD231PS  Z2, Z8, Z10
+	VFMADD231PS  Z2, Z16, Z11
+	VBROADCASTSS 300(DX), Z2
+	VFMADD231PS  Z2, Z9, Z10
+	VFMADD231PS  Z2, Z17, Z11
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         256(DX), R12
+	VMOVUPS      Z10, (R12)(R11*4)
+	VMOVUPS      Z11, 64(R12)(R11*4)
+	VBROADCASTSS 304(DX), Z2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain47
+	MOVQ         232(DX), R13
+	VBROADCASTSS 308(DX), Z3
+	VADDPS       (R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z10, K1
+	KMOVW        K1, (R13)(BX*1)
+	VBROADCASTSS 308(DX), Z3
+	VADDPS       64(R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z11, K1
+	KMOVW        K1, 2(R13)(BX*1)
+	JMP          compared48
+
+plain47:
+	MOVQ   232(DX), R11
+	VCMPPS $0x02, Z2, Z10, K1
+	KMOVW  K1, (R11)(BX*1)
+	VCMPPS $0x02, Z2, Z11, K1
+	KMOVW  K1, 2(R11)(BX*1)
+
+compared48:
+	VBROADCASTSS 396(DX), Z2
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z2, Z14, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z2, Z15, Z15
+	VBROADCASTSS 392(DX), Z2
+	VFMADD213PS  Z2, Z5, Z14
+	VFMADD213PS  Z2, Z13, Z15
+	VBROADCASTSS 388(DX), Z2
+	VFMADD231PS  Z2, Z4, Z14
+	VFMADD231PS  Z2, Z12, Z15
+	VBROADCASTSS 400(DX), Z2
+	VFMADD231PS  Z2, Z8, Z14
+	VFMADD231PS  Z2, Z16, Z15
+	VBROADCASTSS 404(DX), Z2
+	VFMADD231PS  Z2, Z9, Z14
+	VFMADD231PS  Z2, Z17, Z15
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         360(DX), R12
+	VMOVUPS      Z14, (R12)(R11*4)
+	VMOVUPS      Z15, 64(R12)(R11*4)
+	VBROADCASTSS 408(DX), Z2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain49
+	MOVQ         336(DX), R13
+	VBROADCASTSS 412(DX), Z3
+	VADDPS       (R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z14, K1
+	KMOVW        K1, (R13)(BX*1)
+	VBROADCASTSS 412(DX), Z3
+	VADDPS       64(R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z15, K1
+	KMOVW        K1, 2(R13)(BX*1)
+	JMP          compared50
+
+plain49:
+	MOVQ   336(DX), R11
+	VCMPPS $0x02, Z2, Z14, K1
+	KMOVW  K1, (R11)(BX*1)
+	VCMPPS $0x02, Z2, Z15, K1
+	KMOVW  K1, 2(R11)(BX*1)
+
+compared50:
+	ADDQ $0x04, BX
+	ADDQ CX, AX
+	ADDQ CX, AX
+
+test40:
+	CMPQ AX, R10
+	JB   loop39
+	ADDQ CX, R10
+	JMP  test52
+
+loop51:
+	VBROADCASTSS 72(DX), Z2
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS 176(DX), Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS 280(DX), Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS 384(DX), Z8
+	VXORPS       Z9, Z9, Z9
+	XORQ         R12, R12
+	LEAQ         8192(AX), R13
+	MOVQ         R13, R11
+	SUBQ         blocks_base+0(FP), R11
+	SUBQ         blocks_len+8(FP), R11
+	MOVQ         next+24(FP), R14
+	LEAQ         (R14)(R11*1), R11
+	CMOVQCC      R11, R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         $0x00000080, R13
+	LEAQ         128(AX), R11
+	JMP          test54
+
+loop53:
+	PREFETCHT0   (R13)
+	ADDQ         $0x00000040, R13
+	VMOVUPS      (R11), Z11
+	VANDPS       Z0, Z11, Z10
+	VANDNPS      Z11, Z0, Z11
+	VBROADCASTSS (SI)(R12*8), Z12
+	VBROADCASTSS 4(SI)(R12*8), Z13
+	VPDPBUSD     Z12, Z10, Z2
+	VPDPBUSD     Z13, Z11, Z3
+	VBROADCASTSS (DI)(R12*8), Z12
+	VBROADCASTSS 4(DI)(R12*8), Z13
+	VPDPBUSD     Z12, Z10, Z4
+	VPDPBUSD     Z13, Z11, Z5
+	VBROADCASTSS (R8)(R12*8), Z12
+	VBROADCASTSS 4(R8)(R12*8), Z13
+	VPDPBUSD     Z12, Z10, Z6
+	VPDPBUSD     Z13, Z11, Z7
+	VBROADCASTSS (R9)(R12*8), Z12
+	VBROADCASTSS 4(R9)(R12*8), Z13
+	VPDPBUSD     Z12, Z10, Z8
+	VPDPBUSD     Z13, Z11, Z9
+	ADDQ         $0x40, R11
+	ADDQ         $0x01, R12
+
+test54:
+	CMPQ         R12, groups+32(FP)
+	JB           loop53
+	VPSRAD       $0x04, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRAD       $0x04, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPSRAD       $0x04, Z7, Z7
+	VPADDD       Z7, Z6, Z6
+	VPSRAD       $0x04, Z9, Z9
+	VPADDD       Z9, Z8, Z8
+	VMOVUPS      (AX), Z3
+	VPSLLD       $0x10, Z3, Z5
+	VANDPS       Z1, Z3, Z3
+	VMOVUPS      64(AX), Z7
+	VPSLLD       $0x10, Z7, Z9
+	VANDPS       Z1, Z7, Z7
+	VBROADCASTSS 84(DX), Z10
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z10, Z2, Z2
+	VBROADCASTSS 80(DX), Z10
+	VFMADD213PS  Z10, Z5, Z2
+	VBROADCASTSS 76(DX), Z10
+	VFMADD231PS  Z10, Z3, Z2
+	VBROADCASTSS 88(DX), Z10
+	VFMADD231PS  Z10, Z7, Z2
+	VBROADCASTSS 92(DX), Z10
+	VFMADD231PS  Z10, Z9, Z2
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         48(DX), R12
+	VMOVUPS      Z2, (R12)(R11*4)
+	VBROADCASTSS 96(DX), Z10
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain55
+	MOVQ         24(DX), R13
+	VBROADCASTSS 100(DX), Z11
+	VADDPS       (R12)(R11*4), Z11, Z11
+	VMAXPS       Z10, Z11, Z11
+	VCMPPS       $0x02, Z11, Z2, K1
+	KMOVW        K1, (R13)(BX*1)
+	JMP          compared56
+
+plain55:
+	MOVQ   24(DX), R11
+	VCMPPS $0x02, Z10, Z2, K1
+	KMOVW  K1, (R11)(BX*1)
+
+compared56:
+	VBROADCASTSS 188(DX), Z2
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z2, Z4, Z4
+	VBROADCASTSS 184(DX), Z2
+	VFMADD213PS  Z2, Z5, Z4
+	VBROADCASTSS 180(DX), Z2
+	VFMADD231PS  Z2, Z3, Z4
+	VBROADCASTSS 192(DX), Z2
+	VFMADD231PS  Z2, Z7, Z4
+	VBROADCASTSS 196(DX), Z2
+	VFMADD231PS  Z2, Z9, Z4
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         152(DX), R12
+	VMOVUPS      Z4, (R12)(R11*4)
+	VBROADCASTSS 200(DX), Z2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain57
+	MOVQ         128(DX), R13
+	VBROADCASTSS 204(DX), Z10
+	VADDPS       (R12)(R11*4), Z10, Z10
+	VMAXPS       Z2, Z10, Z10
+	VCMPPS       $0x02, Z10, Z4, K1
+	KMOVW        K1, (R13)(BX*1)
+	JMP          compared58
+
+plain57:
+	MOVQ   128(DX), R11
+	VCMPPS $0x02, Z2, Z4, K1
+	KMOVW  K1, (R11)(BX*1)
+
+compared58:
+	VBROADCASTSS 292(DX), Z2
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z2, Z6, Z6
+	VBROADCASTSS 288(DX), Z2
+	VFMADD213PS  Z2, Z5, Z6
+	VBROADCASTSS 284(DX), Z2
+	VFMADD231PS  Z2, Z3, Z6
+	VBROADCASTSS 296(DX), Z2
+	VFMADD231PS  Z2, Z7, Z6
+	VBROADCASTSS 300(DX), Z2
+	VFMADD231PS  Z2, Z9, Z6
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         256(DX), R12
+	VMOVUPS      Z6, (R12)(R11*4)
+	VBROADCASTSS 304(DX), Z2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain59
+	MOVQ         232(DX), R13
+	VBROADCASTSS 308(DX), Z4
+	VADDPS       (R12)(R11*4), Z4, Z4
+	VMAXPS       Z2, Z4, Z4
+	VCMPPS       $0x02, Z4, Z6, K1
+	KMOVW        K1, (R13)(BX*1)
+	JMP          compared60
+
+plain59:
+	MOVQ   232(DX), R11
+	VCMPPS $0x02, Z2, Z6, K1
+	KMOVW  K1, (R11)(BX*1)
+
+compared60:
+	VBROADCASTSS 396(DX), Z2
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z2, Z8, Z8
+	VBROADCASTSS 392(DX), Z2
+	VFMADD213PS  Z2, Z5, Z8
+	VBROADCASTSS 388(DX), Z2
+	VFMADD231PS  Z2, Z3, Z8
+	VBROADCASTSS 400(DX), Z2
+	VFMADD231PS  Z2, Z7, Z8
+	VBROADCASTSS 404(DX), Z2
+	VFMADD231PS  Z2, Z9, Z8
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         360(DX), R12
+	VMOVUPS      Z8, (R12)(R11*4)
+	VBROADCASTSS 408(DX), Z2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain61
+	MOVQ         336(DX), R13
+	VBROADCASTSS 412(DX), Z3
+	VADDPS       (R12)(R11*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VCMPPS       $0x02, Z3, Z8, K1
+	KMOVW        K1, (R13)(BX*1)
+	JMP          compared62
+
+plain61:
+	MOVQ   336(DX), R11
+	VCMPPS $0x02, Z2, Z8, K1
+	KMOVW  K1, (R11)(BX*1)
+
+compared62:
+	ADDQ $0x02, BX
+	ADDQ CX, AX
+
+test52:
+	CMPQ AX, R10
+	JB   loop51
+	ADDQ CX, R10
 	VZEROUPPER
 	RET
 
@@ -780,9 +1475,9 @@ TEXT ·offsetAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	XORQ         SI, SI
-	JMP          test13
+	JMP          test64
 
-loop13:
+loop63:
 	VMOVUPS     (DX)(SI*4), Y3
 	VSUBPS      (BX)(SI*4), Y3, Y3
 	VMOVUPS     Y3, (AX)(SI*4)
@@ -791,9 +1486,9 @@ loop13:
 	VMAXPS      Y3, Y1, Y1
 	ADDQ        $0x08, SI
 
-test13:
+test64:
 	CMPQ         SI, CX
-	JB           loop13
+	JB           loop63
 	VEXTRACTF128 $0x01, Y1, X0
 	VMAXPS       X0, X1, X1
 	VMOVHLPS     X1, X1, X0
@@ -826,9 +1521,9 @@ TEXT ·quantizeAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	XORQ         BX, BX
-	JMP          test14
+	JMP          test66
 
-loop14:
+loop65:
 	VMOVUPS      (CX)(BX*4), Y8
 	VFMADD213PS  Y1, Y0, Y8
 	VMAXPS       Y2, Y8, Y9
@@ -846,9 +1541,9 @@ loop14:
 	VFMADD231PS  Y8, Y8, Y7
 	ADDQ         $0x08, BX
 
-test14:
+test66:
 	CMPQ         BX, DX
-	JB           loop14
+	JB           loop65
 	VEXTRACTF128 $0x01, Y4, X0
 	VADDPS       X0, X4, X4
 	VMOVHLPS     X4, X4, X0
@@ -880,8 +1575,35 @@ test14:
 	VZEROUPPER
 	RET
 
-// func codeDotsAVX2(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
-// Requires: AVX, AVX2, FMA3
+// func wordOffsetAVX2(dst []int16, a []float32, b []float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·wordOffsetAVX2(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         b_base+48(FP), BX
+	VBROADCASTSS scale+72(FP), Y0
+	XORQ         SI, SI
+	JMP          test68
+
+loop67:
+	VMOVUPS      (DX)(SI*4), Y1
+	VSUBPS       (BX)(SI*4), Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKSSDW    X2, X1, X2
+	VMOVDQU      X2, (AX)(SI*2)
+	ADDQ         $0x08, SI
+
+test68:
+	CMPQ SI, CX
+	JB   loop67
+	VZEROUPPER
+	RET
+
+// func codeDotsAVX2(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
+// Requires: AVX, AVX2
 TEXT ·codeDotsAVX2(SB), NOSPLIT, $0-104
 	MOVQ dst_base+0(FP), AX
 	MOVQ v_base+80(FP), CX
@@ -893,63 +1615,51 @@ TEXT ·codeDotsAVX2(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test15
+	JMP  test70
 
-loop15:
+loop69:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
 	XORQ    R12, R12
-	JMP     test16
+	JMP     test72
 
-loop16:
-	VPMOVSXBD   (R11)(R12*1), Y4
-	VCVTDQ2PS   Y4, Y4
-	VFMADD231PS (CX)(R12*4), Y4, Y0
-	VPMOVSXBD   8(R11)(R12*1), Y4
-	VCVTDQ2PS   Y4, Y4
-	VFMADD231PS 32(CX)(R12*4), Y4, Y1
-	VPMOVSXBD   16(R11)(R12*1), Y4
-	VCVTDQ2PS   Y4, Y4
-	VFMADD231PS 64(CX)(R12*4), Y4, Y2
-	VPMOVSXBD   24(R11)(R12*1), Y4
-	VCVTDQ2PS   Y4, Y4
-	VFMADD231PS 96(CX)(R12*4), Y4, Y3
-	ADDQ        $0x20, R12
+loop71:
+	VPMOVSXBW (R11)(R12*1), Y1
+	VPMADDWD  (CX)(R12*2), Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	VPMOVSXBW 16(R11)(R12*1), Y1
+	VPMADDWD  32(CX)(R12*2), Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	ADDQ      $0x20, R12
 
-test16:
+test72:
 	CMPQ R12, BX
-	JB   loop16
-	JMP  test17
+	JB   loop71
+	JMP  test74
 
-loop17:
-	VPMOVSXBD   (R11)(R12*1), Y4
-	VCVTDQ2PS   Y4, Y4
-	VFMADD231PS (CX)(R12*4), Y4, Y0
-	ADDQ        $0x08, R12
+loop73:
+	VPMOVSXBW (R11)(R12*1), Y1
+	VPMADDWD  (CX)(R12*2), Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	ADDQ      $0x10, R12
 
-test17:
+test74:
 	CMPQ         R12, DX
-	JB           loop17
-	VADDPS       Y1, Y0, Y0
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y2, Y0, Y0
+	JB           loop73
 	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       X1, X0, X0
+	VPADDD       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
-	VADDPS       X1, X0, X0
+	VPADDD       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDPS       X1, X0, X0
+	VPADDD       X1, X0, X0
 	VMOVSS       X0, (AX)(R10*4)
 	ADDQ         $0x01, R10
 
-test15:
+test70:
 	CMPQ R10, R9
-	JB   loop15
+	JB   loop69
 	VZEROUPPER
 	RET
 
@@ -966,9 +1676,9 @@ TEXT ·offsetAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	XORQ         SI, SI
-	JMP          test18
+	JMP          test76
 
-loop18:
+loop75:
 	VMOVUPS     (DX)(SI*4), Z3
 	VSUBPS      (BX)(SI*4), Z3, Z3
 	VMOVUPS     Z3, (AX)(SI*4)
@@ -977,9 +1687,9 @@ loop18:
 	VMAXPS      Z3, Z1, Z1
 	ADDQ        $0x10, SI
 
-test18:
+test76:
 	CMPQ          SI, CX
-	JB            loop18
+	JB            loop75
 	VEXTRACTF32X8 $0x01, Z1, Y0
 	VMAXPS        Y0, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X0
@@ -1016,9 +1726,9 @@ TEXT ·quantizeAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
 	XORQ         BX, BX
-	JMP          test19
+	JMP          test78
 
-loop19:
+loop77:
 	VMOVUPS     (CX)(BX*4), Z8
 	VFMADD213PS Z1, Z0, Z8
 	VMAXPS      Z2, Z8, Z9
@@ -1034,9 +1744,9 @@ loop19:
 	VFMADD231PS Z8, Z8, Z7
 	ADDQ        $0x10, BX
 
-test19:
+test78:
 	CMPQ          BX, DX
-	JB            loop19
+	JB            loop77
 	VEXTRACTF32X8 $0x01, Z4, Y0
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -1076,8 +1786,34 @@ test19:
 	VZEROUPPER
 	RET
 
-// func codeDotsAVX512(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// func wordOffsetAVX512(dst []int16, a []float32, b []float32, scale float32)
+// Requires: AVX, AVX512F
+TEXT ·wordOffsetAVX512(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         b_base+48(FP), BX
+	VBROADCASTSS scale+72(FP), Z0
+	XORQ         SI, SI
+	JMP          test80
+
+loop79:
+	VMOVUPS   (DX)(SI*4), Z1
+	VSUBPS    (BX)(SI*4), Z1, Z1
+	VMULPS    Z0, Z1, Z1
+	VCVTPS2DQ Z1, Z1
+	VPMOVDW   Z1, Y1
+	VMOVDQU   Y1, (AX)(SI*2)
+	ADDQ      $0x10, SI
+
+test80:
+	CMPQ SI, CX
+	JB   loop79
+	VZEROUPPER
+	RET
+
+// func codeDotsAVX512(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
 TEXT ·codeDotsAVX512(SB), NOSPLIT, $0-104
 	MOVQ dst_base+0(FP), AX
 	MOVQ v_base+80(FP), CX
@@ -1089,65 +1825,53 @@ TEXT ·codeDotsAVX512(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test20
+	JMP  test82
 
-loop20:
+loop81:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
 	XORQ    R12, R12
-	JMP     test21
+	JMP     test84
 
-loop21:
-	VPMOVSXBD   (R11)(R12*1), Z4
-	VCVTDQ2PS   Z4, Z4
-	VFMADD231PS (CX)(R12*4), Z4, Z0
-	VPMOVSXBD   16(R11)(R12*1), Z4
-	VCVTDQ2PS   Z4, Z4
-	VFMADD231PS 64(CX)(R12*4), Z4, Z1
-	VPMOVSXBD   32(R11)(R12*1), Z4
-	VCVTDQ2PS   Z4, Z4
-	VFMADD231PS 128(CX)(R12*4), Z4, Z2
-	VPMOVSXBD   48(R11)(R12*1), Z4
-	VCVTDQ2PS   Z4, Z4
-	VFMADD231PS 192(CX)(R12*4), Z4, Z3
-	ADDQ        $0x40, R12
+loop83:
+	VPMOVSXBW (R11)(R12*1), Z1
+	VPMADDWD  (CX)(R12*2), Z1, Z1
+	VPADDD    Z1, Z0, Z0
+	VPMOVSXBW 32(R11)(R12*1), Z1
+	VPMADDWD  64(CX)(R12*2), Z1, Z1
+	VPADDD    Z1, Z0, Z0
+	ADDQ      $0x40, R12
 
-test21:
+test84:
 	CMPQ R12, BX
-	JB   loop21
-	JMP  test22
+	JB   loop83
+	JMP  test86
 
-loop22:
-	VPMOVSXBD   (R11)(R12*1), Z4
-	VCVTDQ2PS   Z4, Z4
-	VFMADD231PS (CX)(R12*4), Z4, Z0
-	ADDQ        $0x10, R12
+loop85:
+	VPMOVSXBW (R11)(R12*1), Y2
+	VPMADDWD  (CX)(R12*2), Y2, Y2
+	VPADDD    Z2, Z0, Z0
+	ADDQ      $0x10, R12
 
-test22:
+test86:
 	CMPQ          R12, DX
-	JB            loop22
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z3, Z2, Z2
-	VADDPS        Z2, Z0, Z0
+	JB            loop85
 	VEXTRACTF32X8 $0x01, Z0, Y1
-	VADDPS        Y1, Y0, Y0
+	VPADDD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
-	VADDPS        X1, X0, X0
+	VPADDD        X1, X0, X0
 	VMOVHLPS      X0, X0, X1
-	VADDPS        X1, X0, X0
+	VPADDD        X1, X0, X0
 	VMOVSHDUP     X0, X1
-	VADDPS        X1, X0, X0
+	VPADDD        X1, X0, X0
 	VMOVSS        X0, (AX)(R10*4)
 	ADDQ          $0x01, R10
 
-test20:
+test82:
 	CMPQ R10, R9
-	JB   loop20
+	JB   loop81
 	VZEROUPPER
 	RET
 
@@ -1159,28 +1883,28 @@ TEXT ·prefetchRows(SB), NOSPLIT, $0-56
 	MOVQ rows_base+32(FP), DX
 	MOVQ rows_len+40(FP), BX
 	XORQ SI, SI
-	JMP  test23
+	JMP  test88
 
-loop23:
+loop87:
 	MOVLQZX (DX)(SI*4), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
 	LEAQ    (DI)(AX*1), R8
 	ANDQ    $-64, DI
-	JMP     test24
+	JMP     test90
 
-loop24:
+loop89:
 	PREFETCHT0 (DI)
 	ADDQ       $0x40, DI
 
-test24:
+test90:
 	CMPQ DI, R8
-	JB   loop24
+	JB   loop89
 	ADDQ $0x01, SI
 
-test23:
+test88:
 	CMPQ SI, BX
-	JB   loop23
+	JB   loop87
 	RET
 
 // func exactSquaresAVX2(a []float32, b []float32, scaleA float64, scaleB float64) (sums [16]float64)
@@ -1196,9 +1920,9 @@ TEXT ·exactSquaresAVX2(SB), NOSPLIT, $0-192
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORQ         BX, BX
-	JMP          test25
+	JMP          test92
 
-loop25:
+loop91:
 	VCVTPS2PD (AX)(BX*4), Y6
 	VCVTPS2PD (CX)(BX*4), Y7
 	VMULPD    Y0, Y6, Y6
@@ -1229,9 +1953,9 @@ loop25:
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x10, BX
 
-test25:
+test92:
 	CMPQ    BX, DX
-	JB      loop25
+	JB      loop91
 	LEAQ    sums_0+64(FP), AX
 	VMOVUPD Y2, (AX)
 	VMOVUPD Y3, 32(AX)
@@ -1251,9 +1975,9 @@ TEXT ·exactDotAVX2(SB), NOSPLIT, $0-176
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   BX, BX
-	JMP    test26
+	JMP    test94
 
-loop26:
+loop93:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD (CX)(BX*4), Y5
 	VMULPD    Y5, Y4, Y4
@@ -1272,9 +1996,9 @@ loop26:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      $0x10, BX
 
-test26:
+test94:
 	CMPQ    BX, DX
-	JB      loop26
+	JB      loop93
 	LEAQ    sums_0+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)

@@ -18,7 +18,7 @@ func eachTier(t *testing.T, test func(t *testing.T, rng *rand.Rand)) {
 }
 
 // guarded returns n zeros at a random alignment, and fails the test if their surroundings change.
-func guarded[T byte | uint16 | float32](t *testing.T, rng *rand.Rand, n int) []T {
+func guarded[T byte | int16 | int32 | uint64 | float32](t *testing.T, rng *rand.Rand, n int) []T {
 	const guard = 77
 	start := 1 + rng.IntN(Lanes)
 	all := slices.Repeat([]T{guard}, start+n+4*Lanes)
@@ -116,17 +116,25 @@ func TestOffsetAndQuantize(t *testing.T) {
 	})
 }
 
-func TestCodeDots(t *testing.T) {
+func TestWordOffsetAndCodeDots(t *testing.T) {
 	eachTier(t, func(t *testing.T, rng *rand.Rand) {
 		for n := Lanes; n < 300; n += Lanes {
 			stride := n + rng.IntN(20)
-			z, v := codes(rng, 9*stride, -127, 127), normals(t, rng, n)
-			rows := []uint32{8, 0, 3, 3, 7}[:rng.IntN(6)]
-			dots := guarded[float32](t, rng, len(rows))
+			a, b, v := normals(t, rng, n), normals(t, rng, n), guarded[int16](t, rng, n)
+			WordOffset(v, a, b, 4000)
+			for i := range v {
+				if want := math.RoundToEven(float64((a[i] - b[i]) * 4000)); float64(v[i]) != want {
+					t.Fatalf("%v − %v gave the word %d, want %v", a[i], b[i], v[i], want)
+				}
+			}
+			z, rows := codes(rng, 9*stride, -127, 127), []uint32{8, 0, 3, 3, 7}[:rng.IntN(6)]
+			dots := guarded[int32](t, rng, len(rows))
 			Prefetch(z, stride, rows)
 			CodeDots(dots, z, stride, rows, v)
 			for i, row := range rows {
-				expectSum(t, "dot", dots[i], n, func(j int) float64 { return level(z[int(row)*stride+j]) * float64(v[j]) })
+				if want, _ := sum(n, func(j int) float64 { return level(z[int(row)*stride+j]) * float64(v[j]) }); float64(dots[i]) != want {
+					t.Fatalf("dot over %d numbers = %d, want %v", n, dots[i], want)
+				}
 			}
 		}
 	})
@@ -137,7 +145,7 @@ func TestScan(t *testing.T) {
 	eachTier(t, func(t *testing.T, rng *rand.Rand) {
 		small := func() float32 { return float32(rng.IntN(8)) }
 		for round := range 40 {
-			groups, blocks := 1+rng.IntN(12), 1+rng.IntN(5)
+			groups, blocks := 1+rng.IntN(12), 1+rng.IntN(9)
 			n, width := blocks*Lanes, groups*GroupLevels
 			levels, sides := codes(rng, n*width, round%2*15, 15), make([]Side, n)
 			packed := make([]byte, blocks*BlockBytes(groups))
@@ -151,23 +159,23 @@ func TestScan(t *testing.T) {
 			for i := range probes {
 				probes[i] = Probe{
 					Code:  codes(rng, width, -127+round%4/3*254, 127),
-					Masks: guarded[uint16](t, rng, blocks), Bounds: guarded[float32](t, rng, n),
-					Offset: small(), Norm: small(), Const: small(), Step: -small(), Error: small(), Rest: small(),
+					Masks: guarded[uint64](t, rng, (n+63)/64), Bounds: guarded[float32](t, rng, n),
+					Offset: int32(small()), Norm: small(), Const: small(), Step: -small(), Error: small(), Rest: small(),
 					Floor: 1000 * small(), Base: 1000 * small(),
 				}
 			}
 			used := n - rng.IntN(Lanes)
 			if round%3 == 0 {
-				Scan(packed, groups, used, nil, probes)
+				Scan(packed, packed, groups, used, nil, probes)
 			} else {
-				Scan(packed, groups, used, extra, probes)
+				Scan(packed, packed, groups, used, extra, probes)
 			}
 			for _, p := range probes {
 				for i, s := range sides {
 					dot, _ := sum(width, func(j int) float64 { return level(p.Code[j]) * float64(levels[i*width+j]) })
-					want := p.Const + p.Norm*s.Norm + p.Step*s.Step*(float32(dot)+p.Offset) + p.Error*s.Error + p.Rest*s.Rest
-					kept := p.Masks[i/Lanes]>>(i%Lanes)&1 == 1
-					if i < used && p.Bounds[i] != want || kept != (i < used && want <= max(p.Floor, p.Base+extra[i])) {
+					want := p.Const + p.Norm*s.Norm + p.Step*s.Step*float32(int32(dot)+p.Offset) + p.Error*s.Error + p.Rest*s.Rest
+					kept := p.Masks[i/64]>>(i%64)&1 == 1
+					if i < used && p.Bounds[i] != want || kept != (i < used && (want <= p.Floor || round%3 > 0 && want <= p.Base+extra[i])) {
 						t.Fatalf("round %d, sample %d: bound %v, kept %v; want bound %v", round, i, p.Bounds[i], kept, want)
 					}
 				}

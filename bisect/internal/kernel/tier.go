@@ -21,8 +21,9 @@ type Tier struct {
 	dots, distances panelFunc
 	offset          func(dst, a, b []float32) (largest, squares float32)
 	quantize        func(dst []byte, v []float32, scale, bias, low, high float32) Sums
-	scan            func(blocks []byte, groups, n int, extra []float32, probes []Probe)
-	codeDots        func(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
+	scan            scanFunc
+	wordOffset      func(dst []int16, a, b []float32, scale float32)
+	codeDots        func(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
 	prefetch        func(codes []byte, stride int, rows []uint32)
 	exactSquares    func(a, b []float32, scaleA, scaleB float64) [Lanes]float64
 	exactDot        func(a, b []float32) [Lanes]float64
@@ -35,6 +36,7 @@ var portable = Tier{
 	offset:       offsetGo,
 	quantize:     quantizeGo,
 	scan:         scanGo,
+	wordOffset:   wordOffsetGo,
 	codeDots:     codeDotsGo,
 	prefetch:     func([]byte, int, []uint32) {},
 	exactSquares: exactSquaresGo,

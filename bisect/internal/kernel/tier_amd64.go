@@ -12,7 +12,8 @@ func assemblyTiers() []Tier {
 		distances:    panelsBy(1, distancesAVX2x1, distancesAVX2x1),
 		offset:       offsetAVX2,
 		quantize:     quantizeAVX2,
-		scan:         scansBy(1, scanAVX2x1, scanAVX2x1),
+		scan:         scansBy(2, scanAVX2x2, scanAVX2x1),
+		wordOffset:   wordOffsetAVX2,
 		codeDots:     codeDotsAVX2,
 		prefetch:     prefetchRows,
 		exactSquares: exactSquaresAVX2,
@@ -28,6 +29,7 @@ func assemblyTiers() []Tier {
 	avx512.offset = offsetAVX512
 	avx512.quantize = quantizeAVX512
 	avx512.scan = scansBy(ProbesPerPass, scanAVX512x4, scanAVX512x1)
+	avx512.wordOffset = wordOffsetAVX512
 	avx512.codeDots = codeDotsAVX512
 	return []Tier{avx512, avx2}
 }
@@ -41,16 +43,19 @@ func distancesAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, 
 func distancesAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func distancesAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 
-func scanAVX2x1(blocks []byte, groups int, extra *float32, extraStep int, probes *Probe)
-func scanAVX512x1(blocks []byte, groups int, extra *float32, extraStep int, probes *Probe)
-func scanAVX512x4(blocks []byte, groups int, extra *float32, extraStep int, probes *Probe)
+func scanAVX2x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+func scanAVX2x2(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+func scanAVX512x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+func scanAVX512x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
 
 func offsetAVX2(dst, a, b []float32) (largest, squares float32)
 func offsetAVX512(dst, a, b []float32) (largest, squares float32)
 func quantizeAVX2(dst []byte, v []float32, scale, bias, low, high float32) (sums Sums)
 func quantizeAVX512(dst []byte, v []float32, scale, bias, low, high float32) (sums Sums)
-func codeDotsAVX2(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
-func codeDotsAVX512(dst []float32, codes []byte, stride int, rows []uint32, v []float32)
+func wordOffsetAVX2(dst []int16, a, b []float32, scale float32)
+func wordOffsetAVX512(dst []int16, a, b []float32, scale float32)
+func codeDotsAVX2(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
+func codeDotsAVX512(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
 func prefetchRows(codes []byte, stride int, rows []uint32)
 
 func exactSquaresAVX2(a, b []float32, scaleA, scaleB float64) (sums [Lanes]float64)

@@ -26,68 +26,121 @@ const (
 
 const (
 	lessOrEqual = 2
-	// scanAhead is how far ahead a scan prefetches. The hardware's own prefetcher stops at the
-	// end of each page.
-	scanAhead = 2048
+	sideLines   = 2
+	// scanAhead is how far ahead a scan prefetches: enough to keep memory busy during the work
+	// between two cells.
+	scanAhead = 8192
 )
 
-// scan emits kernel.Scan for a fixed number of probes.
-func (s isa) scan(probes int) {
+// scan emits kernel.Scan for a fixed number of probes. It takes up to together blocks in a step,
+// because loading the probes' numbers once for all of them is what limits its speed.
+func (s isa) scan(probes, together int) {
 	asm.TEXT(fmt.Sprintf("scan%sx%d", s.name, probes), asm.NOSPLIT,
-		"func(blocks []byte, groups int, extra *float32, extraStep int, probes *struct{})")
-	block, end, groups := base("blocks"), length("blocks"), param("groups")
-	asm.ADDQ(block, end)
-	extra, probe := param("extra"), param("probes")
-	codes := make([]reg.Register, probes)
-	for i := range codes {
-		codes[i] = asm.GP64()
-		asm.MOVQ(at(probe, i*probeBytes+probeCode), codes[i])
+		"func(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})")
+	k := scanner{isa: s, block: base("blocks"), size: param("groups"), probe: param("probes"), done: counter()}
+	asm.ADDQ(op.U8(sideLines), k.size)
+	asm.SHLQ(op.U8(6), k.size)
+	for i := range probes {
+		k.codes = append(k.codes, asm.GP64())
+		asm.MOVQ(k.field(i, probeCode), k.codes[i])
 	}
-	lowNibbles, highHalf := s.constant(0x0F0F0F0F), s.constant(0xFFFF0000)
+	k.lowNibbles, k.highHalf = s.constant(0x0F0F0F0F), s.constant(0xFFFF0000)
 
-	done := counter() // lanes so far, in eighths, which is also bytes of mask
-	loop(block, end, op.U8(0), func() {
-		side := asm.GP64()
-		asm.MOVQ(block, side)
-		asm.PREFETCHT0(at(block, scanAhead))
-		asm.PREFETCHT0(at(block, scanAhead+lineBytes))
-		asm.ADDQ(op.U32(2*lineBytes), block)
-		levelDots := levelDotsVNNI
-		if s.bytes == avx2.bytes {
-			levelDots = levelDotsAVX2
-		}
-		dots := levelDots(block, groups, codes, lowNibbles)
+	end := length("blocks")
+	asm.ADDQ(k.block, end)
+	for range together - 1 {
+		asm.SUBQ(k.size, end)
+	}
+	for ; together > 0; together-- {
+		loop(k.block, end, k.size, func() { k.step(together) })
+		asm.ADDQ(k.size, end)
+	}
+	finish()
+}
 
-		for part := range lineBytes / s.bytes {
-			norm, step := s.halves(at(side, part*s.bytes), highHalf)
-			err, rest := s.halves(at(side, lineBytes+part*s.bytes), highHalf)
-			for i := range probes {
-				field := func(offset int) reg.VecVirtual { return s.broadcast(at(probe, i*probeBytes+offset)) }
-				dot, bound := dots[i][part], field(probeConst)
-				asm.VCVTDQ2PS(dot, dot)
-				asm.VADDPS(field(probeOffset), dot, dot)
-				asm.VMULPS(step, dot, dot)
-				asm.VFMADD231PS(field(probeNorm), norm, bound)
-				asm.VFMADD231PS(field(probeError), err, bound)
-				asm.VFMADD231PS(field(probeRest), rest, bound)
-				asm.VFMADD231PS(field(probeStep), dot, bound)
-				limit := field(probeBase)
-				asm.VADDPS(at(extra, part*s.bytes), limit, limit)
-				asm.VMAXPS(field(probeFloor), limit, limit)
+type scanner struct {
+	isa
+	block, size, probe   reg.Register
+	done                 reg.Register // bytes of mask written so far
+	codes                []reg.Register
+	lowNibbles, highHalf reg.VecVirtual
+}
 
-				out := asm.GP64()
-				asm.MOVQ(done, out)
-				asm.SHLQ(op.U8(5), out)
-				asm.ADDQ(at(probe, i*probeBytes+probeBounds), out)
-				asm.VMOVUPS(bound, at(out, part*s.bytes))
-				asm.MOVQ(at(probe, i*probeBytes+probeMasks), out)
-				s.storeMask(bound, limit, indexed(out, done, 1, part))
+func (k *scanner) field(probe, offset int) op.Mem { return at(k.probe, probe*probeBytes+offset) }
+
+// part locates the part-th register's worth of a line, counting on into the same line of the next
+// block.
+func (k *scanner) part(line reg.Register, offset, part int) op.Mem {
+	perLine := lineBytes / k.bytes
+	if offset += part % perLine * k.bytes; part < perLine {
+		return at(line, offset)
+	}
+	return indexed(line, k.size, 1, offset)
+}
+
+// step scans one or two blocks, and leaves k.block at the last of them.
+func (k *scanner) step(blocks int) {
+	parts := blocks * lineBytes / k.bytes
+	dots := k.levelDots(blocks, parts)
+	var norms, steps, errs, rests []reg.VecVirtual
+	for part := range parts {
+		norm, step := k.halves(k.part(k.block, 0, part), k.highHalf)
+		err, rest := k.halves(k.part(k.block, lineBytes, part), k.highHalf)
+		norms, steps, errs, rests = append(norms, norm), append(steps, step), append(errs, err), append(rests, rest)
+	}
+	for i, bounds := range dots {
+		each := func(field int, apply func(part int, v, bound reg.VecVirtual)) {
+			v := k.broadcast(k.field(i, field))
+			for part, bound := range bounds {
+				apply(part, v, bound)
 			}
 		}
-		asm.ADDQ(op.U8(2), done)
-		asm.ADDQ(address(asm.Param("extraStep")), extra)
+		each(probeStep, func(part int, v, bound reg.VecVirtual) {
+			asm.VCVTDQ2PS(bound, bound)
+			asm.VMULPS(v, bound, bound)
+		})
+		each(probeConst, func(part int, v, bound reg.VecVirtual) { asm.VFMADD213PS(v, steps[part], bound) })
+		each(probeNorm, func(part int, v, bound reg.VecVirtual) { asm.VFMADD231PS(v, norms[part], bound) })
+		each(probeError, func(part int, v, bound reg.VecVirtual) { asm.VFMADD231PS(v, errs[part], bound) })
+		each(probeRest, func(part int, v, bound reg.VecVirtual) { asm.VFMADD231PS(v, rests[part], bound) })
+		k.compare(i, bounds)
+	}
+	asm.ADDQ(op.U8(2*blocks), k.done)
+	if blocks == 2 {
+		asm.ADDQ(k.size, k.block)
+	}
+}
+
+// compare stores a probe's bounds, and their masks.
+func (k *scanner) compare(probe int, bounds []reg.VecVirtual) {
+	lanes, pointer := asm.GP64(), asm.GP64()
+	asm.IMUL3Q(op.U8(8), k.done, lanes)
+	asm.MOVQ(k.field(probe, probeBounds), pointer)
+	for part, bound := range bounds {
+		asm.VMOVUPS(bound, indexed(pointer, lanes, 4, part*k.bytes))
+	}
+	floor := k.broadcast(k.field(probe, probeFloor))
+	store := func(limit func(part int) reg.VecVirtual) {
+		masks := asm.GP64()
+		asm.MOVQ(k.field(probe, probeMasks), masks)
+		for part, bound := range bounds {
+			k.storeMask(bound, limit(part), indexed(masks, k.done, 1, part*k.bytes/32))
+		}
+	}
+	plain, end := newLabel("plain"), newLabel("compared")
+	asm.MOVQ(address(asm.Param("extra")), pointer)
+	asm.TESTQ(pointer, pointer)
+	asm.JZ(op.LabelRef(plain))
+	store(func(part int) reg.VecVirtual {
+		limit := k.broadcast(k.field(probe, probeBase))
+		asm.VADDPS(indexed(pointer, lanes, 4, part*k.bytes), limit, limit)
+		asm.VMAXPS(floor, limit, limit)
+		return limit
 	})
-	finish()
+	asm.JMP(op.LabelRef(end))
+	asm.Label(plain)
+	store(func(int) reg.VecVirtual { return floor })
+	asm.Label(end)
 }
 
 // halves splits words into their two bfloat16 numbers.
@@ -106,63 +159,89 @@ func (s isa) storeMask(bound, limit reg.VecVirtual, dst op.Mem) {
 		asm.KMOVW(k, dst)
 		return
 	}
-	bits := asm.GP32()
-	asm.VCMPPS(op.U8(lessOrEqual), limit, bound, limit)
-	asm.VMOVMSKPS(limit, bits)
+	bits, kept := asm.GP32(), s.vec()
+	asm.VCMPPS(op.U8(lessOrEqual), limit, bound, kept)
+	asm.VMOVMSKPS(kept, bits)
 	asm.MOVB(bits.As8(), dst)
 }
 
-// eachGroup runs body for each line of levels, and leaves line just past them.
-func eachGroup(line, groups reg.Register, body func(g reg.Register)) {
-	g := counter()
-	loop(g, groups, op.U8(1), func() {
-		asm.PREFETCHT0(at(line, scanAhead))
-		body(g)
+// ahead returns the address scanAhead bytes on, counting past the last block into next.
+func (k *scanner) ahead() reg.Register {
+	within, beyond := asm.GP64(), asm.GP64()
+	asm.LEAQ(at(k.block, scanAhead), within)
+	asm.MOVQ(within, beyond)
+	asm.SUBQ(address(asm.Param("blocks").Base()), beyond)
+	asm.SUBQ(address(asm.Param("blocks").Len()), beyond)
+	next := param("next")
+	asm.LEAQ(indexed(next, beyond, 1, 0), beyond)
+	asm.CMOVQCC(beyond, within) // the last subtraction did not borrow
+	return within
+}
+
+// levelDots returns, for each probe and part, the probe's offset plus its dot product with the levels.
+func (k *scanner) levelDots(blocks, parts int) [][]reg.VecVirtual {
+	sums, highSums := make([][]reg.VecVirtual, len(k.codes)), make([][]reg.VecVirtual, len(k.codes))
+	vnni := k.bytes == avx512.bytes
+	for i := range sums {
+		for range parts {
+			sums[i] = append(sums[i], k.broadcast(k.field(i, probeOffset)))
+		}
+		if vnni {
+			highSums[i] = k.zeros(parts)
+		}
+	}
+	var ones reg.VecVirtual
+	if !vnni {
+		ones = k.constant(0x00010001)
+	}
+	line, g := asm.GP64(), counter()
+	ahead := k.ahead()
+	prefetch := func(lines int) {
+		for i := range lines {
+			asm.PREFETCHT0(at(ahead, i*lineBytes))
+		}
+		asm.ADDQ(op.U32(lines*lineBytes), ahead)
+	}
+	prefetch(sideLines * blocks)
+	asm.LEAQ(at(k.block, sideLines*lineBytes), line)
+	loop(g, address(asm.Param("groups")), op.U8(1), func() {
+		prefetch(blocks)
+		var lows, highs []reg.VecVirtual
+		for part := range parts {
+			low, high := k.vec(), k.load(k.part(line, 0, part))
+			asm.VANDPS(k.lowNibbles, high, low)
+			if vnni { // high nibbles are multiplied where they stand, and their sum is shifted once
+				asm.VANDNPS(high, k.lowNibbles, high)
+			} else {
+				asm.VPSRLW(op.U8(4), high, high)
+				asm.VANDPS(k.lowNibbles, high, high)
+			}
+			lows, highs = append(lows, low), append(highs, high)
+		}
+		for i, code := range k.codes {
+			first, second := k.broadcast(indexed(code, g, 8, 0)), k.broadcast(indexed(code, g, 8, 4))
+			for part, sum := range sums[i] {
+				if vnni {
+					asm.VPDPBUSD(first, lows[part], sum)
+					asm.VPDPBUSD(second, highs[part], highSums[i][part])
+					continue
+				}
+				// VPMADDUBSW saturates at 32,767, which four products with a nibble cannot reach.
+				a, b := k.vec(), k.vec()
+				asm.VPMADDUBSW(first, lows[part], a)
+				asm.VPMADDUBSW(second, highs[part], b)
+				asm.VPADDW(b, a, a)
+				asm.VPMADDWD(ones, a, a)
+				asm.VPADDD(a, sum, sum)
+			}
+		}
 		asm.ADDQ(op.U8(lineBytes), line)
 	})
-}
-
-// levelDotsVNNI returns each probe's dot products with a block's levels. High nibbles are
-// multiplied where they stand, and their sum is shifted once.
-func levelDotsVNNI(line, groups reg.Register, codes []reg.Register, lowNibbles reg.VecVirtual) [][]reg.VecVirtual {
-	s := avx512
-	lowSums, highSums := s.zeros(len(codes)), s.zeros(len(codes))
-	eachGroup(line, groups, func(g reg.Register) {
-		high, low := s.load(at(line, 0)), s.vec()
-		asm.VPANDD(lowNibbles, high, low)
-		asm.VPANDND(high, lowNibbles, high)
-		for i, code := range codes {
-			asm.VPDPBUSD_BCST(indexed(code, g, 8, 0), low, lowSums[i])
-			asm.VPDPBUSD_BCST(indexed(code, g, 8, 4), high, highSums[i])
+	for i := range highSums {
+		for part, high := range highSums[i] {
+			asm.VPSRAD(op.U8(4), high, high)
+			asm.VPADDD(high, sums[i][part], sums[i][part])
 		}
-	})
-	dots := make([][]reg.VecVirtual, len(codes))
-	for i := range dots {
-		asm.VPSRAD(op.U8(4), highSums[i], highSums[i])
-		asm.VPADDD(highSums[i], lowSums[i], lowSums[i])
-		dots[i] = lowSums[i : i+1]
 	}
-	return dots
-}
-
-// levelDotsAVX2 serves one probe, in two halves. VPMADDUBSW saturates at 32,767, which four
-// products of a nibble and a signed byte cannot reach.
-func levelDotsAVX2(line, groups reg.Register, codes []reg.Register, lowNibbles reg.VecVirtual) [][]reg.VecVirtual {
-	s := avx2
-	sums, ones := s.zeros(2), s.constant(0x00010001)
-	eachGroup(line, groups, func(g reg.Register) {
-		first, second := s.broadcast(indexed(codes[0], g, 8, 0)), s.broadcast(indexed(codes[0], g, 8, 4))
-		for part, sum := range sums {
-			low, high := s.load(at(line, part*s.bytes)), s.vec()
-			asm.VPSRLW(op.U8(4), low, high)
-			asm.VPAND(lowNibbles, low, low)
-			asm.VPAND(lowNibbles, high, high)
-			asm.VPMADDUBSW(first, low, low)
-			asm.VPMADDUBSW(second, high, high)
-			asm.VPADDW(high, low, low)
-			asm.VPMADDWD(ones, low, low)
-			asm.VPADDD(low, sum, sum)
-		}
-	})
-	return [][]reg.VecVirtual{sums}
+	return sums
 }

@@ -83,34 +83,57 @@ func eachRow(stride reg.Register, body func(i, row reg.Register)) {
 	})
 }
 
+func (s isa) wordOffset() {
+	asm.TEXT("wordOffset"+s.name, asm.NOSPLIT, "func(dst []int16, a, b []float32, scale float32)")
+	dst, n, a, b := base("dst"), length("dst"), base("a"), base("b")
+	scale := s.broadcast(address(asm.Param("scale")))
+	i := counter()
+	loop(i, n, s.floats(), func() {
+		d := s.load(indexed(a, i, 4, 0))
+		asm.VSUBPS(indexed(b, i, 4, 0), d, d)
+		asm.VMULPS(scale, d, d)
+		asm.VCVTPS2DQ(d, d)
+		if s.bytes == avx512.bytes {
+			asm.VPMOVDW(d, d.AsY())
+			asm.VMOVDQU(d.AsY(), indexed(dst, i, 2, 0))
+		} else {
+			upper := asm.XMM()
+			asm.VEXTRACTI128(op.U8(1), d, upper)
+			asm.VPACKSSDW(upper, d.AsX(), upper)
+			asm.VMOVDQU(upper, indexed(dst, i, 2, 0))
+		}
+	})
+	finish()
+}
+
 func (s isa) codeDots() {
-	asm.TEXT("codeDots"+s.name, asm.NOSPLIT, "func(dst []float32, codes []byte, stride int, rows []uint32, v []float32)")
+	asm.TEXT("codeDots"+s.name, asm.NOSPLIT, "func(dst []int32, codes []byte, stride int, rows []uint32, v []int16)")
 	dst, v, n := base("dst"), base("v"), length("v")
-	// Four sums hide the latency of the multiply-add.
-	const unroll = 4
-	floats := s.bytes / 4
+	const unroll = 2
+	words := s.bytes / 2
 	unrolled := asm.GP64()
 	asm.MOVQ(n, unrolled)
-	asm.ANDQ(op.I8(-unroll*floats), unrolled)
+	asm.ANDQ(op.I8(-unroll*words), unrolled)
 	eachRow(param("stride"), func(i, row reg.Register) {
-		sums := s.zeros(unroll)
-		j := counter()
-		step := func(part int) {
-			z := s.vec()
-			asm.VPMOVSXBD(indexed(row, j, 1, part*floats), z)
-			asm.VCVTDQ2PS(z, z)
-			asm.VFMADD231PS(indexed(v, j, 4, part*s.bytes), z, sums[part])
+		sum, j := s.zeros(1)[0], counter()
+		// A narrow product leaves the upper half of its register zero.
+		step := func(part int, narrow bool) {
+			wide := s.vec()
+			z := reg.Register(wide)
+			if narrow {
+				z = wide.AsY()
+			}
+			asm.VPMOVSXBW(indexed(row, j, 1, part*words), z)
+			asm.VPMADDWD(indexed(v, j, 2, part*s.bytes), z, z)
+			asm.VPADDD(wide, sum, sum)
 		}
-		loop(j, unrolled, op.U8(unroll*floats), func() {
+		loop(j, unrolled, op.U8(unroll*words), func() {
 			for part := range unroll {
-				step(part)
+				step(part, false)
 			}
 		})
-		loop(j, n, s.floats(), func() { step(0) })
-		asm.VADDPS(sums[1], sums[0], sums[0])
-		asm.VADDPS(sums[3], sums[2], sums[2])
-		asm.VADDPS(sums[2], sums[0], sums[0])
-		s.fold(sums[0], asm.VADDPS, indexed(dst, i, 4, 0))
+		loop(j, n, op.U8(16), func() { step(0, true) })
+		s.fold(sum, asm.VPADDD, indexed(dst, i, 4, 0))
 	})
 	finish()
 }

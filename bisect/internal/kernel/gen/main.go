@@ -32,12 +32,14 @@ func main() {
 		avx512.panel(distances, 1)
 		avx512.panel(distances, 4)
 	}
-	avx2.scan(1)
-	avx512.scan(1)
-	avx512.scan(4)
+	avx2.scan(1, 1)
+	avx2.scan(2, 1)
+	avx512.scan(1, 2)
+	avx512.scan(4, 2)
 	for _, s := range []isa{avx2, avx512} {
 		s.offset()
 		s.quantize()
+		s.wordOffset()
 		s.codeDots()
 	}
 	prefetchRows()
@@ -64,10 +66,14 @@ func counter() reg.Register {
 
 var labels int
 
-// loop emits: for ; i < end; i += step { body }.
-func loop(i, end reg.Register, step op.Op, body func()) {
+func newLabel(name string) string {
 	labels++
-	top, test := fmt.Sprintf("loop%d", labels), fmt.Sprintf("test%d", labels)
+	return fmt.Sprintf("%s%d", name, labels)
+}
+
+// loop emits: for ; i < end; i += step { body }.
+func loop(i reg.Register, end, step op.Op, body func()) {
+	top, test := newLabel("loop"), newLabel("test")
 	asm.JMP(op.LabelRef(test))
 	asm.Label(top)
 	body()
@@ -121,7 +127,7 @@ func address(c gotypes.Component) op.Mem {
 	return resolved.Addr
 }
 
-// fold combines v's float32 lanes with an instruction and stores the result. It overwrites v.
+// fold combines v's 32-bit lanes with an instruction and stores the result. It overwrites v.
 func (s isa) fold(v reg.VecVirtual, combine func(...op.Op), dst op.Mem) {
 	t := s.vec()
 	if s.bytes == avx512.bytes {

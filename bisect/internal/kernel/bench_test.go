@@ -1,0 +1,35 @@
+package kernel
+
+import (
+	"fmt"
+	"testing"
+)
+
+// These run from the cache, and so show the cost of the arithmetic alone.
+
+func BenchmarkCodeDots(b *testing.B) {
+	const n, stride = 768, 780
+	codes, v, rows := make([]byte, 16*stride), make([]int16, n), []uint32{1, 3, 5, 7, 8, 10, 12, 15}
+	dots := make([]int32, len(rows))
+	b.SetBytes(int64(len(rows) * n))
+	for b.Loop() {
+		CodeDots(dots, codes, stride, rows, v)
+	}
+}
+
+func BenchmarkScan(b *testing.B) {
+	const groups, n = 13, 512
+	blocks := make([]byte, n/Lanes*BlockBytes(groups))
+	for _, count := range []int{1, ProbesPerPass} {
+		b.Run(fmt.Sprint(count, " probes"), func(b *testing.B) {
+			probes := make([]Probe, count)
+			for i := range probes {
+				probes[i] = Probe{Code: make([]byte, groups*GroupLevels), Masks: make([]uint64, n/64), Bounds: make([]float32, n)}
+			}
+			b.SetBytes(int64(count * len(blocks)))
+			for b.Loop() {
+				Scan(blocks, blocks, groups, n, nil, probes)
+			}
+		})
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package bisect
+
+func preferHugePages([]byte) {}
