@@ -102,10 +102,13 @@ func (im *importer) run(dir string, paths []string) (err error) {
 		}
 	}()
 	for i, path := range paths {
-		if err := im.importPath(path, im.file); err != nil {
-			if len(paths) > 1 && !im.dryRun {
-				return advise(err, "Imported in full: %d of the %d files.", i, len(paths))
-			}
+		switch err := im.importPath(path, im.file); {
+		case err == nil:
+		case errors.Is(err, errNoRecords) && (i+1 < len(paths) || len(im.targets) > 0):
+			note(im.cmd, "%v", err) // some parts of a data set may be empty
+		case len(paths) > 1 && !im.dryRun:
+			return advise(err, "Imported in full: %d of the %d files.", i, len(paths))
+		default:
 			return err
 		}
 	}

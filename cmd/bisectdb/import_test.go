@@ -79,6 +79,7 @@ func TestMistakenImportCreatesNothing(t *testing.T) {
 	sh.failsWith("import db doubtful.csv", "--id-column 1")
 	sh.failsWith("import db - -", "only once")
 	sh.failsWith("import a.csv", "FILE is missing")
+	sh.failsWith("import db a.csv --collection=", "--collection is empty")
 	sh.lacksFile("db")
 }
 
@@ -105,8 +106,18 @@ func TestLateBadLineInStreamSaysHowToGoOn(t *testing.T) {
 	sh := newShell(t)
 	sh.piping(points(overOneBatch)+"1.5,?\n").failsWith("import db -", "stdin: line 9002", "first 8,000 records", "--skip-first 8000")
 	sh.piping(points(overOneBatch + 1)).succeeds("import db - --skip-first 8000 --no-rows")
-	sh.hasRecords(overOneBatch+1)
+	sh.hasRecords(overOneBatch + 1)
 	sh.mentions(sh.succeeds("get db 8000").stdout, "[8000.5, 1.5]")
+}
+
+func TestEmptyFileFailsUnlessOthersHaveRecords(t *testing.T) {
+	sh := newShell(t)
+	sh.save("empty.csv", "x,y\n")
+	sh.save("a.csv", points(2))
+	sh.failsWith("import db empty.csv - --metric cosine", "stdin has no records")
+	sh.mentions(sh.succeeds("import db empty.csv a.csv empty.csv --metric l2").stderr, "empty.csv has no records")
+	sh.hasRecords(2)
+	sh.failsWith("query db --file empty.csv", "no records")
 }
 
 func TestSkipBad(t *testing.T) {
@@ -165,7 +176,7 @@ func TestInterruptedFileCarriesOn(t *testing.T) {
 	}))
 	sh.mentions(stderr, "interrupted", "first 8,000 records", "same command")
 	sh.mentions(sh.succeeds(line).stderr, "Imported 999 records", "8,000 records already")
-	sh.hasRecords(overOneBatch-1)
+	sh.hasRecords(overOneBatch - 1)
 }
 
 func TestRowsCanWait(t *testing.T) {

@@ -16,6 +16,9 @@ import (
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
+// errNoRecords is a failure, since an empty file usually means that whatever wrote it failed.
+var errNoRecords = errors.New("no records")
+
 // A load takes one file into one collection.
 type load struct {
 	*importer
@@ -48,6 +51,9 @@ func (l *load) preview() error {
 		}
 	}
 	note(l.cmd, "Dry run: nothing is written to collection %q.", l.collection)
+	if len(records) == 0 {
+		note(l.cmd, "%s has %v", l.name, errNoRecords)
+	}
 	return printRecords(w, records)
 }
 
@@ -75,8 +81,12 @@ func (l *load) run(c *adapter.Collection) error {
 		Reject: l.reject,
 	})
 	l.bar.stop()
-	if err == nil && loaded.Stored+loaded.Resumed == 0 && len(l.leftOut) > 0 {
-		err = fmt.Errorf("%s: every row is bad", l.name)
+	if err == nil && loaded.Stored+loaded.Resumed == 0 {
+		if len(l.leftOut) > 0 {
+			err = fmt.Errorf("%s: every row is bad", l.name)
+		} else if l.reader.Mapping().Format != flatfile.Chromem { // whose empty collections are worth keeping
+			return fmt.Errorf("%s has %w", l.name, errNoRecords)
+		}
 	}
 	if err != nil {
 		return l.explain(err, loaded, resumable)

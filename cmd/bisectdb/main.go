@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,12 @@ progress and errors to standard error.`,
 		Example: `  bisectdb import words.db words.vec --metric cosine
   bisectdb query words.db --id king
   bisectdb export words.db words.parquet`,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if name, _ := collectionName(cmd); name == "" {
+				return errors.New("--collection is empty")
+			}
+			return nil
+		},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -94,6 +101,9 @@ func atLeast(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < len(names) {
 			return usageError(cmd, fmt.Errorf("%s is missing", names[len(args)]))
+		}
+		if i := slices.Index(args[:len(names)], ""); i >= 0 {
+			return usageError(cmd, fmt.Errorf("%s is empty", names[i]))
 		}
 		return nil
 	}

@@ -156,10 +156,12 @@ func (s *search) answerFile(c *adapter.Collection) error {
 		size = min(mostQueries, mostMatches/s.query.K)
 	}
 	var batch []fileQuery
+	empty := true
 	for record, err := range r.Records() {
 		if err != nil {
 			return cmp.Or(s.answerBatch(c, batch), err)
 		}
+		empty = false
 		title := r.Position().String()
 		if record.ID != "" {
 			title += fmt.Sprintf(" (%q)", record.ID)
@@ -170,6 +172,9 @@ func (s *search) answerFile(c *adapter.Collection) error {
 			}
 			batch = batch[:0]
 		}
+	}
+	if empty {
+		return fmt.Errorf("%s has %w", r.Position().File, errNoRecords)
 	}
 	return s.answerBatch(c, batch)
 }
