@@ -121,7 +121,14 @@ func TestChromem(t *testing.T) {
 			_, err := drain(r, nil)
 			wantError(t, err, "--from-collection", "notes")
 
-			records := must(drain(Open(path, Options{Collection: "notes"})))
+			r = must(Open(path, Options{Collection: "zeros"}))
+			must(r.Fingerprint())
+			wantError(t, r.Select("typo"), `"typo"`)
+			must(0, r.Select("notes"))
+			if must(r.Fingerprint()) != fingerprint(path, Options{Collection: "notes"}) {
+				t.Error("a collection has another fingerprint after Select")
+			}
+			records := must(drain(r, nil))
 			slices.SortFunc(records, func(a, b plugin.Record) int { return strings.Compare(a.ID, b.ID) })
 			if got, want := brief(records), `a[1 0]"one"{"n":"1"} b[0 1]`; got != want {
 				t.Errorf("got %s, want %s", got, want)

@@ -45,11 +45,13 @@ func openChromem(in *input, opts Options) (*source, error) {
 	if err := gob.NewDecoder(in.stream).Decode(&export); err != nil {
 		return nil, fmt.Errorf("this is no chromem-go export, or an encrypted one, which must be exported again without a key: %w", cutShort(err))
 	}
-	src, name, err := chooseCollection(slices.Sorted(maps.Keys(export.Collections)), opts.Collection)
-	if err != nil || src.next != nil {
-		return src, err
-	}
-	documents := export.Collections[name].Documents
+	return chooseCollection(slices.Sorted(maps.Keys(export.Collections)), opts.Collection, func(src *source, name string) error {
+		readExported(src, in, export.Collections[name].Documents)
+		return nil
+	})
+}
+
+func readExported(src *source, in *input, documents map[string]*chromemDocument) {
 	ids := slices.Sorted(maps.Keys(documents))
 	src.rows = int64(len(ids))
 	in.done.Store(0) // the whole file has been read, and the work is all ahead
@@ -61,29 +63,30 @@ func openChromem(in *input, opts Options) (*source, error) {
 		in.done.Store(int64(float64(in.size) * float64(at.Row) / float64(src.rows)))
 		return documents[ids[at.Row-1]].record()
 	}
-	return src, nil
 }
 
-// chooseCollection starts a source. Its next is set only if there is no one collection to read.
-func chooseCollection(names []string, name string) (*source, string, error) {
+// chooseCollection makes a source for the named collection or the only one. The function start
+// gives it its records.
+func chooseCollection(names []string, name string, start func(src *source, name string) error) (*source, error) {
 	src := &source{collections: names, mapping: Mapping{
 		Format: Chromem, ID: "ID", Vector: "Embedding", Text: "Content", Metadata: []string{"Metadata"},
 	}}
+	src.choose = func(name string) (*source, error) { return chooseCollection(names, name, start) }
 	switch {
 	case len(names) == 0:
-		return nil, "", errors.New("there is no chromem-go collection here")
+		return nil, errors.New("there is no chromem-go collection here")
 	case name == "" && len(names) > 1:
 		src.next = func(*Position) (plugin.Record, error) {
 			return plugin.Record{}, fmt.Errorf("%w: choose one of the collections %q with --from-collection", ErrAmbiguous, names)
 		}
-		return src, "", nil
+		return src, nil
 	case name == "":
 		name = names[0]
 	case !slices.Contains(names, name):
-		return nil, "", fmt.Errorf("there is no collection %q, only %q", name, names)
+		return nil, fmt.Errorf("there is no collection %q, only %q", name, names)
 	}
 	src.mapping.Layout = fmt.Sprintf("collection %q", name)
-	return src, name, nil
+	return src, start(src, name)
 }
 
 // openChromemDir reads a database's directory, or the folder of one of its collections.
@@ -112,20 +115,25 @@ func openChromemDir(in *input, want string) (*source, error) {
 	if len(folders) == 0 {
 		return nil, errors.New("this is a directory, and not one of chromem-go: name the files in it instead")
 	}
-	src, name, err := chooseCollection(slices.Sorted(maps.Keys(folders)), want)
-	if err != nil || src.next != nil {
-		return src, err
+	return chooseCollection(slices.Sorted(maps.Keys(folders)), want, func(src *source, name string) error {
+		return readFolder(src, in, folders[name])
+	})
+}
+
+func readFolder(src *source, in *input, folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
 	}
-	if entries, err = os.ReadDir(folders[name]); err != nil {
-		return nil, err
-	}
+	in.size = 0
+	in.done.Store(0)
 	for _, entry := range entries {
 		if file := entry.Name(); extension(file) == "gob" && !strings.HasPrefix(file, chromemHead) && !strings.HasPrefix(file, ".") {
 			info, err := entry.Info()
 			if err != nil {
-				return nil, err
+				return err
 			}
-			src.files, in.size = append(src.files, filepath.Join(folders[name], file)), in.size+info.Size()
+			src.files, in.size = append(src.files, filepath.Join(folder, file)), in.size+info.Size()
 		}
 	}
 	src.rows = int64(len(src.files))
@@ -143,7 +151,7 @@ func openChromemDir(in *input, want string) (*source, error) {
 		}
 		return document.record()
 	}
-	return src, nil
+	return nil
 }
 
 func readGob[T chromemCollection | chromemDocument](path string, into *T) error {

@@ -141,9 +141,14 @@ func (p *plan) looksLikeID(c *column, others []int) bool {
 		c.name == "" && slices.Min(c.numbers) > 1000*largest
 }
 
-// looksLikeClass reports whether c has a few whole values where all the other columns have fractions.
+// looksLikeClass reports whether c has a few whole values, where all the other columns have
+// fractions or, beside at most ten classes, all have many more values.
 func (p *plan) looksLikeClass(c *column, others []int) bool {
-	distinct := len(slices.Compact(slices.Sorted(slices.Values(c.numbers))))
-	return !c.fractions && len(others) > 1 && len(c.numbers) >= 10 && 2*distinct <= len(c.numbers) &&
-		!slices.ContainsFunc(others, func(i int) bool { return !p.columns[i].fractions })
+	distinct := func(c *column) int { return len(slices.Compact(slices.Sorted(slices.Values(c.numbers)))) }
+	classes := distinct(c)
+	if c.fractions || len(others) < 2 || len(c.numbers) < 10 || 2*classes > len(c.numbers) {
+		return false
+	}
+	return !slices.ContainsFunc(others, func(i int) bool { return !p.columns[i].fractions }) ||
+		classes > 1 && classes <= 10 && !slices.ContainsFunc(others, func(i int) bool { return distinct(p.columns[i]) <= 3*classes })
 }

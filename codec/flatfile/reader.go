@@ -20,6 +20,7 @@ type source struct {
 	rows int64 // how many rows there are, if the file says so; otherwise 0
 
 	collections []string
+	choose      func(collection string) (*source, error)
 	files       []string // for a directory: the files that hold the records
 }
 
@@ -31,6 +32,7 @@ type Reader struct {
 	seconds []*secondFile
 	at      Position
 	ended   bool
+	digest  []byte // of a file's content, kept for its other collections
 }
 
 // Open opens a file, or a chromem-go directory, and reads enough to settle its mapping.
@@ -67,8 +69,22 @@ func newReader(in *input, opts Options) (*Reader, error) {
 func (r *Reader) Mapping() Mapping { return r.src.mapping }
 
 // Collections lists the collections of a chromem-go source, sorted. It is nil for other formats.
-// To read one of several, open the source again with [Options.Collection].
+// To read one of several, call [Reader.Select] or set [Options.Collection].
 func (r *Reader) Collections() []string { return r.src.collections }
+
+// Select turns the Reader to the start of one of its [Reader.Collections], without decoding an
+// export again. It must not run alongside Progress.
+func (r *Reader) Select(collection string) error {
+	if r.src.choose == nil || len(r.seconds) > 0 {
+		return fmt.Errorf("%s: only a chromem-go source, with no second file, has collections to select", r.in.name)
+	}
+	src, err := r.src.choose(collection)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.in.name, err)
+	}
+	r.src, r.at, r.ended = src, Position{File: r.in.name}, false
+	return nil
+}
 
 // Records yields the records in the file's order, and the caller owns them. Records of a file
 // without IDs have an empty ID. After a [*RowError] the caller may carry on; any other error
@@ -143,20 +159,30 @@ func (r *Reader) Fingerprint() (string, error) {
 	for _, second := range r.seconds {
 		paths = append(paths, second.at.File)
 	}
+	if r.digest == nil || r.in.isDir {
+		var err error
+		if r.digest, err = digestFiles(paths); err != nil {
+			return "", err
+		}
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %x", r.src.mapping, r.src.mapping.Metadata, r.digest))
+	return hex.EncodeToString(sum[:]), nil
+}
+
+func digestFiles(paths []string) ([]byte, error) {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%s %q\n", r.src.mapping, r.src.mapping.Metadata)
 	for _, path := range paths {
 		f, err := os.Open(path)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		n, err := io.Copy(sum, f)
 		if err = errors.Join(err, f.Close()); err != nil {
-			return "", err
+			return nil, err
 		}
 		fmt.Fprintf(sum, "\n%d\n", n)
 	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
+	return sum.Sum(nil), nil
 }
 
 // Close releases the files that the Reader opened.

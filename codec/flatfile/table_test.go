@@ -125,3 +125,16 @@ func TestDoubtsNameTheirFlag(t *testing.T) {
 		}
 	}
 }
+
+func TestClassAfterWholeNumbersIsDoubted(t *testing.T) {
+	var classes, coordinates strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&classes, "%d,%d,%d\n", i*7%11, i*5%13, i%2)
+		fmt.Fprintf(&coordinates, "%d,%d,%d\n", i*7%11, i*5%13, i*3%7)
+	}
+	_, err := Open(save(t, "classes.csv", classes.String()), Options{})
+	wantError(t, err, "column 3", "classes", "--vector-columns 1-2")
+	if records := must(drain(Open(save(t, "coordinates.csv", coordinates.String()), Options{}))); len(records[0].Vector) != 3 {
+		t.Errorf("got %v", records[0])
+	}
+}
