@@ -102,7 +102,7 @@ func (im *importer) run(dir string, paths []string) (err error) {
 		}
 	}()
 	for i, path := range paths {
-		switch err := im.importPath(path, im.file); {
+		switch err := im.importPath(path); {
 		case err == nil:
 		case errors.Is(err, errNoRecords) && (i+1 < len(paths) || len(im.targets) > 0):
 			note(im.cmd, "%v", err) // some parts of a data set may be empty
@@ -137,37 +137,46 @@ func (im *importer) checkPaths(paths []string) error {
 	return nil
 }
 
-func (im *importer) importPath(path string, opts flatfile.Options) error {
-	r, err := openFile(im.cmd, path, opts)
+func (im *importer) importPath(path string) error {
+	r, err := openFile(im.cmd, path, im.file)
 	if err != nil {
 		return im.nothingStored(err)
 	}
 	defer r.Close()
 	name, named := collectionName(im.cmd)
-	settings := im.settings
-	if sources := r.Collections(); len(sources) > 0 {
-		if opts.Collection == "" && len(sources) > 1 {
-			if named || path == standardStream {
-				return fmt.Errorf("%s has the collections %q: choose one with --from-collection", r.Position().File, sources)
-			}
-			for _, opts.Collection = range sources {
-				if err := im.importPath(path, opts); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-		if !named {
-			name = cmp.Or(opts.Collection, sources[0])
-		}
-		settings = append([]adapter.CollectionOption{adapter.WithMetric(plugin.Cosine)}, settings...) // its only metric
+	sources := r.Collections()
+	if sources == nil {
+		return im.importRecords(r, path, name, im.settings)
 	}
-	l := &load{importer: im, reader: r, path: path, opts: opts, name: r.Position().File, collection: name}
+	// chromem-go knows no other metric. A --metric comes later, and so prevails.
+	settings := append([]adapter.CollectionOption{adapter.WithMetric(plugin.Cosine)}, im.settings...)
+	if im.file.Collection != "" || len(sources) == 1 {
+		if !named {
+			name = cmp.Or(im.file.Collection, sources[0])
+		}
+		return im.importRecords(r, path, name, settings)
+	}
+	if named { // merging them would let one's IDs replace another's
+		return fmt.Errorf("%s has the collections %q: choose one with --from-collection, or leave out --collection", r.Position().File, sources)
+	}
+	for _, source := range sources {
+		if err := r.Select(source); err != nil {
+			return err
+		}
+		if err := im.importRecords(r, path, source, settings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *importer) importRecords(r *flatfile.Reader, path, collection string, settings []adapter.CollectionOption) error {
+	l := &load{importer: im, reader: r, path: path, name: r.Position().File, collection: collection}
 	if im.dryRun {
 		return l.preview()
 	}
 	note(im.cmd, "%s: %s", l.name, r.Mapping())
-	return im.into(name, settings, l.run)
+	return im.into(collection, settings, l.run)
 }
 
 func (im *importer) nothingStored(err error) error {

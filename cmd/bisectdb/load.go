@@ -24,7 +24,6 @@ type load struct {
 	*importer
 	reader     *flatfile.Reader
 	path       string
-	opts       flatfile.Options
 	name       string // of the file, for messages
 	collection string
 
@@ -102,7 +101,7 @@ func (l *load) rehearse(c *adapter.Collection) error {
 		return err
 	}
 	trial := *l
-	if trial.reader, err = flatfile.Open(l.path, l.opts); err != nil {
+	if trial.reader, err = flatfile.Open(l.path, l.file); err != nil {
 		return err
 	}
 	defer trial.reader.Close()

@@ -11,7 +11,7 @@ import (
 // the heap reach twice what is live, which would double the index. Collecting more often costs
 // little, since the index has few pointers.
 func limitGarbage() (stop func()) {
-	const mostGarbage = 64 << 20
+	const mostGarbage = 48 << 20
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
