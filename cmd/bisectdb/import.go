@@ -83,7 +83,9 @@ func (im *importer) setMetric(text string) error {
 
 func (im *importer) setRowWidth(text string) error {
 	width, err := strconv.Atoi(text)
-	if err != nil || width < 1 || width > adapter.MaxRowWidth {
+	if text == adapter.FormatRowWidth(adapter.AllRows) {
+		width = adapter.AllRows
+	} else if err != nil || width < 1 || width > adapter.MaxRowWidth {
 		return fmt.Errorf("choose a number from 1 to %d, or all", adapter.MaxRowWidth)
 	}
 	im.settings = append(im.settings, adapter.WithRowWidth(width))

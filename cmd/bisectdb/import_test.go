@@ -188,6 +188,16 @@ func TestRowsCanWait(t *testing.T) {
 	sh.mentions(sh.succeeds("info --json", "my db").stdout, `"waiting":0`)
 }
 
+func TestFullTable(t *testing.T) {
+	sh := newShell(t)
+	sh.piping(documents).succeeds("import db - --row-width all")
+	sh.mentions(sh.succeeds("info db").stdout, " all ")
+	sh.mentions(sh.succeeds("info db --json").stdout, `"row_width":"all"`, `"waiting":0`)
+	sh.same(sh.matchIDs("db --id c"), "b a")
+	sh.piping(points(adapter.MaxAllRowsRecords+1)).failsWith("import db - -c big --row-width all",
+		"default row width", "first 16,000 records", "bisectdb drop db --collection big")
+}
+
 func TestChromemKeepsItsCollections(t *testing.T) {
 	sh := newShell(t)
 	source, err := chromem.NewPersistentDB("chromem", false)

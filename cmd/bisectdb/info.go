@@ -36,17 +36,16 @@ regardless, and 'bisectdb rows' builds what is missing.`,
 
 func describeCollections(cmd *cobra.Command, db *adapter.DB) ([]adapter.Info, error) {
 	names, err := db.Collections()
+	if name, given := collectionName(cmd); given {
+		names = []string{name}
+		_, err = existingCollection(db, name)
+	}
 	if err != nil {
 		return nil, err
 	}
-	open := func(name string) (*adapter.Collection, error) { return db.Collection(name) }
-	if name, given := collectionName(cmd); given {
-		names = []string{name}
-		open = func(name string) (*adapter.Collection, error) { return existingCollection(db, name) }
-	}
 	infos := make([]adapter.Info, len(names))
 	for i, name := range names {
-		c, err := open(name)
+		c, err := db.Collection(name)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +73,7 @@ func printInfos(cmd *cobra.Command, infos []adapter.Info, asJSON bool) error {
 	for _, info := range infos {
 		rows = append(rows, []string{
 			info.Name, strconv.Itoa(info.Records), strconv.Itoa(info.Dimension), string(info.Metric),
-			strconv.Itoa(info.RowWidth), strconv.Itoa(info.Waiting),
+			adapter.FormatRowWidth(info.RowWidth), strconv.Itoa(info.Waiting),
 		})
 	}
 	return printTable(cmd.OutOrStdout(), rows)

@@ -179,6 +179,8 @@ func (l *load) explain(err error, loaded adapter.Loaded, resumable bool) error {
 	switch {
 	case resumable && errors.Is(err, context.Canceled):
 		return advise(err, "Run the same command to carry on.")
+	case errors.Is(err, plugin.ErrSettings): // the full table has no more room
+		return advise(err, "To start again, first delete the collection and its records:\n  %s", commandLine("drop", l.dir, l.collection))
 	case !l.numbered:
 		return advise(err, "Importing them again will replace them, and duplicate nothing.")
 	}

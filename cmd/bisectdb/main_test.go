@@ -8,7 +8,7 @@ import (
 
 func TestOnlyImportCreates(t *testing.T) {
 	sh := withDocuments(t)
-	for _, line := range []string{"info DIR", "query DIR --id a", "get DIR a", "export DIR out.jsonl", "delete DIR a", "rows DIR", "drop DIR"} {
+	for _, line := range []string{"info DIR", "query DIR --id a", "get DIR a", "export DIR out.jsonl", "delete DIR a", "rows DIR", "distance DIR a b", "threshold DIR a", "drop DIR"} {
 		sh.failsWith(strings.Replace(line, "DIR", "typo -c default", 1), `"typo"`, "not found")
 		sh.failsWith(strings.Replace(line, "DIR", "db -c typo", 1), `"typo"`, "not found")
 	}
@@ -38,6 +38,13 @@ func TestGet(t *testing.T) {
 	sh.same(sh.succeeds("get db a b c --json").stdout, documents)
 	o := sh.failsWith("get db z a", `"z": not found`)
 	sh.same(o.stdout, "ID  VECTOR  TEXT   METADATA\na   [0, 0]  first  {\"year\":2019}\n")
+}
+
+func TestDistanceAndThreshold(t *testing.T) {
+	sh := withDocuments(t)
+	sh.same(sh.succeeds("distance db a c").stdout, "10\n")
+	sh.same(sh.succeeds("threshold db a").stdout, "2.5\n")
+	sh.failsWith("distance db a z", `"z": not found`)
 }
 
 func TestDeleteAndDrop(t *testing.T) {
