@@ -76,7 +76,8 @@ func TestRecordsWithFilterAndResumePoint(t *testing.T) {
 	expectListed(t, c, plugin.Less("n", 600), "0099", ids[100:600]...)
 	expectListed(t, c, plugin.Filter{}, "0697 is not this", ids[698:]...)
 	expectListed(t, c, plugin.Less("n", 600), "0599")
-	for range c.Records(t.Context(), plugin.Filter{}, "") {
+	for _, err := range c.Records(t.Context(), plugin.Filter{}, "") {
+		noError(t, err)
 		break
 	}
 

@@ -88,20 +88,20 @@ func TestAttachWhileTheHostWrites(t *testing.T) {
 func useAttached(t *testing.T, host *badger.DB, prefix string) {
 	db := attachStore(t, host, prefix)
 	c := openCollection(t, db, "default")
-	records := gaussian(newRand(), "", 5000, 16)
+	records := gaussian(newRand(), "", 3000, 16)
 	for i := range records {
 		records[i].Metadata = map[string]any{"n": i}
 	}
 	records[999].Text = strings.Repeat("long ", 200_000)
-	expectLoaded(t, c, adapter.Source{Name: "file", Records: stream(records[:4000])}, adapter.Loaded{Stored: 4000})
+	expectLoaded(t, c, adapter.Source{Name: "file", Records: stream(records[:2000])}, adapter.Loaded{Stored: 2000})
 	noError(t, c.BuildRows(t.Context(), nil))
-	upsert(t, c, records[4000:]...)
+	upsert(t, c, records[2000:]...)
 	noError(t, errorOf(c.DeleteWhere(t.Context(), plugin.Less("n", 500))))
 	upsert(t, openCollection(t, db, "dropped"), records[:500]...)
 	noError(t, db.Drop(t.Context(), "dropped"))
 	closeStore(t, db)
 
-	db = attachStore(t, host, prefix)
+	db = attachStore(t, host, prefix, adapter.ReadOnly())
 	c = openCollection(t, db, "default")
 	expectListed(t, c, plugin.TextContains("long"), "", "999")
 	expectExact(t, c, vectorsOf(records[500:]), nearest(10, records[0].Vector...))

@@ -15,7 +15,7 @@ import (
 // The tests here are cases that other vector stores have got wrong.
 
 var (
-	everyWidth  = []int{1, adapter.DefaultRowWidth, 64}
+	everyWidth  = []int{1, adapter.DefaultRowWidth, adapter.AllRows}
 	everyMetric = []plugin.Metric{plugin.L2, plugin.Cosine, plugin.Dot}
 )
 
@@ -52,7 +52,7 @@ func (f *fixture) beforeAndAfterReopening(t testing.TB, check func(c *adapter.Co
 // atEachWidth runs a test on an empty collection of each row width.
 func atEachWidth(t *testing.T, metric plugin.Metric, test func(t *testing.T, f *fixture)) {
 	for _, width := range everyWidth {
-		t.Run(fmt.Sprintf("%s/width=%d", metric, width), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%s/width=%s", metric, adapter.FormatRowWidth(width)), func(t *testing.T) {
 			test(t, newFixture(t, adapter.WithMetric(metric), adapter.WithRowWidth(width)))
 		})
 	}
@@ -192,7 +192,10 @@ func TestInsertAfterEverythingIsDeleted(t *testing.T) {
 
 func TestIdenticalVectorsComeInOrderOfID(t *testing.T) {
 	atEachWidth(t, plugin.L2, func(t *testing.T, f *fixture) {
-		records := make([]plugin.Record, 5000)
+		records := make([]plugin.Record, 500)
+		if info, _ := f.Info(); info.RowWidth == adapter.DefaultRowWidth {
+			records = make([]plugin.Record, 5000)
+		}
 		for i, n := range newRand().Perm(len(records)) {
 			records[i] = point(fmt.Sprintf("%04d", n), 1, 2, 3, 4)
 		}

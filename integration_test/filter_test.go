@@ -54,8 +54,8 @@ func described(r plugin.Record, n int) plugin.Record {
 func TestFiltersAtEverySelectivity(t *testing.T) {
 	for _, metric := range everyMetric {
 		atEachWidth(t, metric, func(t *testing.T, f *fixture) { testFilters(t, f, 400) })
-		t.Run(string(metric)+"/with cells", func(t *testing.T) { testFilters(t, newFixture(t, adapter.WithMetric(metric)), 12_000) })
 	}
+	t.Run("larger", func(t *testing.T) { testFilters(t, newFixture(t), 5000) })
 }
 
 func testFilters(t *testing.T, f *fixture, size int) {

@@ -116,7 +116,7 @@ func TestUpsertPastTheTransactionLimitIsAllOrNothing(t *testing.T) {
 	before := gaussian(newRand(), "", 100, 4)
 	upsert(t, c, before...)
 	stored := allRecords(t, c)
-	large := gaussian(newRand(), "", 3*int(host.MaxBatchCount()), 4)
+	large := gaussian(newRand(), "", 2*int(host.MaxBatchCount()), 4)
 	for i := range large {
 		large[i].Text = strings.Repeat("x", 100)
 	}

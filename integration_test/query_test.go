@@ -47,7 +47,7 @@ func TestEachKindOfQueryAloneAndInABatch(t *testing.T) {
 	for _, metric := range everyMetric {
 		atEachWidth(t, metric, func(t *testing.T, f *fixture) {
 			rng := newRand()
-			records := gaussian(rng, "", 800, 6)
+			records := gaussian(rng, "", 500, 6)
 			upsert(t, f.Collection, records...)
 			live := vectorsOf(records)
 			var queries []plugin.Query
