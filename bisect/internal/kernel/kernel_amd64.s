@@ -1663,6 +1663,69 @@ test70:
 	VZEROUPPER
 	RET
 
+// func raiseAVX2(lower []float32, toY []float32, toX []float32, next *float32, p *struct{}) (least float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·raiseAVX2(SB), NOSPLIT, $0-92
+	MOVQ         lower_base+0(FP), AX
+	MOVQ         toY_base+24(FP), CX
+	MOVQ         toX_base+48(FP), DX
+	MOVQ         lower_len+8(FP), BX
+	MOVQ         p+80(FP), SI
+	MOVQ         next+72(FP), DI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
+	VBROADCASTSS 16(SI), Y4
+	MOVL         $0x35800000, SI
+	VMOVD        SI, X5
+	VBROADCASTSS X5, Y5
+	MOVL         $0x7fffffff, SI
+	VMOVD        SI, X6
+	VBROADCASTSS X6, Y6
+	MOVL         $0x7f800000, SI
+	VMOVD        SI, X7
+	VBROADCASTSS X7, Y7
+	XORQ         SI, SI
+	JMP          test76
+
+loop75:
+	VMOVUPS      (AX)(SI*4), Y8
+	VMOVUPS      (CX)(SI*4), Y9
+	PREFETCHT0   (DI)(SI*4)
+	VSUBPS       Y0, Y9, Y10
+	VANDPS       Y6, Y10, Y10
+	VFNMADD231PS Y5, Y9, Y10
+	VSUBPS       Y1, Y10, Y10
+	VMAXPS       Y8, Y10, Y8
+	VMULPS       (DX)(SI*4), Y2, Y10
+	VMULPS       Y9, Y2, Y9
+	VMULPS       Y10, Y10, Y10
+	VMULPS       Y9, Y9, Y9
+	VADDPS       Y9, Y10, Y11
+	VSUBPS       Y9, Y10, Y10
+	VSUBPS       Y3, Y10, Y9
+	VANDPS       Y6, Y9, Y9
+	VFNMADD231PS Y5, Y11, Y9
+	VSUBPS       Y4, Y9, Y9
+	VMAXPS       Y8, Y9, Y8
+	VMOVUPS      Y8, (AX)(SI*4)
+	VMINPS       Y8, Y7, Y7
+	ADDQ         $0x08, SI
+
+test76:
+	CMPQ         SI, BX
+	JB           loop75
+	VEXTRACTF128 $0x01, Y7, X0
+	VMINPS       X0, X7, X7
+	VMOVHLPS     X7, X7, X0
+	VMINPS       X0, X7, X7
+	VMOVSHDUP    X7, X0
+	VMINPS       X0, X7, X7
+	VMOVSS       X7, least+88(FP)
+	VZEROUPPER
+	RET
+
 // func offsetAVX512(dst []float32, a []float32, b []float32) (largest float32, squares float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·offsetAVX512(SB), NOSPLIT, $0-80
@@ -1676,9 +1739,9 @@ TEXT ·offsetAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	XORQ         SI, SI
-	JMP          test76
+	JMP          test78
 
-loop75:
+loop77:
 	VMOVUPS     (DX)(SI*4), Z3
 	VSUBPS      (BX)(SI*4), Z3, Z3
 	VMOVUPS     Z3, (AX)(SI*4)
@@ -1687,9 +1750,9 @@ loop75:
 	VMAXPS      Z3, Z1, Z1
 	ADDQ        $0x10, SI
 
-test76:
+test78:
 	CMPQ          SI, CX
-	JB            loop75
+	JB            loop77
 	VEXTRACTF32X8 $0x01, Z1, Y0
 	VMAXPS        Y0, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X0
@@ -1726,9 +1789,9 @@ TEXT ·quantizeAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
 	XORQ         BX, BX
-	JMP          test78
+	JMP          test80
 
-loop77:
+loop79:
 	VMOVUPS     (CX)(BX*4), Z8
 	VFMADD213PS Z1, Z0, Z8
 	VMAXPS      Z2, Z8, Z9
@@ -1744,9 +1807,9 @@ loop77:
 	VFMADD231PS Z8, Z8, Z7
 	ADDQ        $0x10, BX
 
-test78:
+test80:
 	CMPQ          BX, DX
-	JB            loop77
+	JB            loop79
 	VEXTRACTF32X8 $0x01, Z4, Y0
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -1795,9 +1858,9 @@ TEXT ·wordOffsetAVX512(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Z0
 	XORQ         SI, SI
-	JMP          test80
+	JMP          test82
 
-loop79:
+loop81:
 	VMOVUPS   (DX)(SI*4), Z1
 	VSUBPS    (BX)(SI*4), Z1, Z1
 	VMULPS    Z0, Z1, Z1
@@ -1806,9 +1869,9 @@ loop79:
 	VMOVDQU   Y1, (AX)(SI*2)
 	ADDQ      $0x10, SI
 
-test80:
+test82:
 	CMPQ SI, CX
-	JB   loop79
+	JB   loop81
 	VZEROUPPER
 	RET
 
@@ -1825,17 +1888,17 @@ TEXT ·codeDotsAVX512(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test82
+	JMP  test84
 
-loop81:
+loop83:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Z0, Z0, Z0
 	XORQ    R12, R12
-	JMP     test84
+	JMP     test86
 
-loop83:
+loop85:
 	VPMOVSXBW (R11)(R12*1), Z1
 	VPMADDWD  (CX)(R12*2), Z1, Z1
 	VPADDD    Z1, Z0, Z0
@@ -1844,20 +1907,20 @@ loop83:
 	VPADDD    Z1, Z0, Z0
 	ADDQ      $0x40, R12
 
-test84:
+test86:
 	CMPQ R12, BX
-	JB   loop83
-	JMP  test86
+	JB   loop85
+	JMP  test88
 
-loop85:
+loop87:
 	VPMOVSXBW (R11)(R12*1), Y2
 	VPMADDWD  (CX)(R12*2), Y2, Y2
 	VPADDD    Z2, Z0, Z0
 	ADDQ      $0x10, R12
 
-test86:
+test88:
 	CMPQ          R12, DX
-	JB            loop85
+	JB            loop87
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VPADDD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -1869,9 +1932,74 @@ test86:
 	VMOVSS        X0, (AX)(R10*4)
 	ADDQ          $0x01, R10
 
-test82:
+test84:
 	CMPQ R10, R9
-	JB   loop81
+	JB   loop83
+	VZEROUPPER
+	RET
+
+// func raiseAVX512(lower []float32, toY []float32, toX []float32, next *float32, p *struct{}) (least float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·raiseAVX512(SB), NOSPLIT, $0-92
+	MOVQ         lower_base+0(FP), AX
+	MOVQ         toY_base+24(FP), CX
+	MOVQ         toX_base+48(FP), DX
+	MOVQ         lower_len+8(FP), BX
+	MOVQ         p+80(FP), SI
+	MOVQ         next+72(FP), DI
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS 4(SI), Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
+	VBROADCASTSS 16(SI), Z4
+	MOVL         $0x35800000, SI
+	VMOVD        SI, X5
+	VBROADCASTSS X5, Z5
+	MOVL         $0x7fffffff, SI
+	VMOVD        SI, X6
+	VBROADCASTSS X6, Z6
+	MOVL         $0x7f800000, SI
+	VMOVD        SI, X7
+	VBROADCASTSS X7, Z7
+	XORQ         SI, SI
+	JMP          test90
+
+loop89:
+	VMOVUPS      (AX)(SI*4), Z8
+	VMOVUPS      (CX)(SI*4), Z9
+	PREFETCHT0   (DI)(SI*4)
+	VSUBPS       Z0, Z9, Z10
+	VANDPS       Z6, Z10, Z10
+	VFNMADD231PS Z5, Z9, Z10
+	VSUBPS       Z1, Z10, Z10
+	VMAXPS       Z8, Z10, Z8
+	VMULPS       (DX)(SI*4), Z2, Z10
+	VMULPS       Z9, Z2, Z9
+	VMULPS       Z10, Z10, Z10
+	VMULPS       Z9, Z9, Z9
+	VADDPS       Z9, Z10, Z11
+	VSUBPS       Z9, Z10, Z10
+	VSUBPS       Z3, Z10, Z9
+	VANDPS       Z6, Z9, Z9
+	VFNMADD231PS Z5, Z11, Z9
+	VSUBPS       Z4, Z9, Z9
+	VMAXPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (AX)(SI*4)
+	VMINPS       Z8, Z7, Z7
+	ADDQ         $0x10, SI
+
+test90:
+	CMPQ          SI, BX
+	JB            loop89
+	VEXTRACTF32X8 $0x01, Z7, Y0
+	VMINPS        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VMINPS        X0, X7, X7
+	VMOVHLPS      X7, X7, X0
+	VMINPS        X0, X7, X7
+	VMOVSHDUP     X7, X0
+	VMINPS        X0, X7, X7
+	VMOVSS        X7, least+88(FP)
 	VZEROUPPER
 	RET
 
@@ -1883,28 +2011,28 @@ TEXT ·prefetchRows(SB), NOSPLIT, $0-56
 	MOVQ rows_base+32(FP), DX
 	MOVQ rows_len+40(FP), BX
 	XORQ SI, SI
-	JMP  test88
+	JMP  test92
 
-loop87:
+loop91:
 	MOVLQZX (DX)(SI*4), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
 	LEAQ    (DI)(AX*1), R8
 	ANDQ    $-64, DI
-	JMP     test90
+	JMP     test94
 
-loop89:
+loop93:
 	PREFETCHT0 (DI)
 	ADDQ       $0x40, DI
 
-test90:
+test94:
 	CMPQ DI, R8
-	JB   loop89
+	JB   loop93
 	ADDQ $0x01, SI
 
-test88:
+test92:
 	CMPQ SI, BX
-	JB   loop87
+	JB   loop91
 	RET
 
 // func exactSquaresAVX2(a []float32, b []float32, scaleA float64, scaleB float64) (sums [16]float64)
@@ -1920,9 +2048,9 @@ TEXT ·exactSquaresAVX2(SB), NOSPLIT, $0-192
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORQ         BX, BX
-	JMP          test92
+	JMP          test96
 
-loop91:
+loop95:
 	VCVTPS2PD (AX)(BX*4), Y6
 	VCVTPS2PD (CX)(BX*4), Y7
 	VMULPD    Y0, Y6, Y6
@@ -1953,9 +2081,9 @@ loop91:
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x10, BX
 
-test92:
+test96:
 	CMPQ    BX, DX
-	JB      loop91
+	JB      loop95
 	LEAQ    sums_0+64(FP), AX
 	VMOVUPD Y2, (AX)
 	VMOVUPD Y3, 32(AX)
@@ -1975,9 +2103,9 @@ TEXT ·exactDotAVX2(SB), NOSPLIT, $0-176
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   BX, BX
-	JMP    test94
+	JMP    test98
 
-loop93:
+loop97:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD (CX)(BX*4), Y5
 	VMULPD    Y5, Y4, Y4
@@ -1996,9 +2124,9 @@ loop93:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      $0x10, BX
 
-test94:
+test98:
 	CMPQ    BX, DX
-	JB      loop93
+	JB      loop97
 	LEAQ    sums_0+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)

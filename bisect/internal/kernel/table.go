@@ -22,7 +22,7 @@ type Pivot struct {
 func Raise(lower, toY, toX []float32, next *float32, p *Pivot) float32 {
 	whole := len(lower) / Lanes * Lanes
 	toY, toX = toY[:len(lower)], toX[:len(lower)]
-	return min(raiseGo(lower[:whole], toY, toX, next, p), raiseGo(lower[whole:], toY[whole:], toX[whole:], nil, p))
+	return min(active.raise(lower[:whole], toY, toX, next, p), raiseGo(lower[whole:], toY[whole:], toX[whole:], nil, p))
 }
 
 func raiseGo(lower, toY, toX []float32, _ *float32, p *Pivot) float32 {

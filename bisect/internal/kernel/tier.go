@@ -27,6 +27,7 @@ type Tier struct {
 	prefetch        func(codes []byte, stride int, rows []uint32)
 	exactSquares    func(a, b []float32, scaleA, scaleB float64) [Lanes]float64
 	exactDot        func(a, b []float32) [Lanes]float64
+	raise           func(lower, toY, toX []float32, next *float32, p *Pivot) float32
 }
 
 var portable = Tier{
@@ -41,6 +42,7 @@ var portable = Tier{
 	prefetch:     func([]byte, int, []uint32) {},
 	exactSquares: exactSquaresGo,
 	exactDot:     exactDotGo,
+	raise:        raiseGo,
 }
 
 var active = Tiers()[0]

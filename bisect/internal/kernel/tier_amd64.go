@@ -18,6 +18,7 @@ func assemblyTiers() []Tier {
 		prefetch:     prefetchRows,
 		exactSquares: exactSquaresAVX2,
 		exactDot:     exactDotAVX2,
+		raise:        raiseAVX2,
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512BW || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512VNNI {
 		return []Tier{avx2}
@@ -31,6 +32,7 @@ func assemblyTiers() []Tier {
 	avx512.scan = scansBy(ProbesPerPass, scanAVX512x4, scanAVX512x1)
 	avx512.wordOffset = wordOffsetAVX512
 	avx512.codeDots = codeDotsAVX512
+	avx512.raise = raiseAVX512
 	return []Tier{avx512, avx2}
 }
 
@@ -60,3 +62,6 @@ func prefetchRows(codes []byte, stride int, rows []uint32)
 
 func exactSquaresAVX2(a, b []float32, scaleA, scaleB float64) (sums [Lanes]float64)
 func exactDotAVX2(a, b []float32) (sums [Lanes]float64)
+
+func raiseAVX2(lower, toY, toX []float32, next *float32, p *Pivot) (least float32)
+func raiseAVX512(lower, toY, toX []float32, next *float32, p *Pivot) (least float32)

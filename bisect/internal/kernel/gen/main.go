@@ -41,6 +41,7 @@ func main() {
 		s.quantize()
 		s.wordOffset()
 		s.codeDots()
+		s.raise()
 	}
 	prefetchRows()
 	exactSquares()
