@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -142,25 +141,13 @@ func (t *tableSearch) countPossible() (n int) {
 	return n
 }
 
-// measureRest measures the samples that the bounds leave, lowest first, with no more passes.
+// measureRest measures the samples that the bounds leave, with no more passes. By now the limit has
+// all but settled, so sorting them would cost more than it spared.
 func (t *tableSearch) measureRest() {
-	type scored struct {
-		slot  int
-		score float64
-	}
-	var rest []scored
-	limit := t.limit()
-	for slot := range t.lower {
-		if score := t.score(slot); score <= limit {
-			rest = append(rest, scored{slot, score})
+	for slot := 0; slot < len(t.lower) && t.err == nil; slot++ {
+		if t.score(slot) <= t.limit() {
+			t.measure(slot)
 		}
-	}
-	slices.SortFunc(rest, func(a, b scored) int { return cmp.Compare(a.score, b.score) })
-	for _, next := range rest {
-		if next.score > t.limit() || t.err != nil {
-			return
-		}
-		t.measure(next.slot)
 	}
 }
 
