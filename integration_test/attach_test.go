@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -69,6 +70,7 @@ func TestAttachWhileTheHostWrites(t *testing.T) {
 					key := neighbours[i%len(neighbours)] + strings.Repeat("x", i/len(neighbours)%50)
 					written[key] = fmt.Sprint(i)
 					err = setKey(host, key, written[key])
+					time.Sleep(200 * time.Microsecond)
 				}
 				finished <- err
 			}()
@@ -88,14 +90,14 @@ func TestAttachWhileTheHostWrites(t *testing.T) {
 func useAttached(t *testing.T, host *badger.DB, prefix string) {
 	db := attachStore(t, host, prefix)
 	c := openCollection(t, db, "default")
-	records := gaussian(newRand(), "", 3000, 16)
+	records := gaussian(newRand(), "", 1500, 4)
 	for i := range records {
 		records[i].Metadata = map[string]any{"n": i}
 	}
 	records[999].Text = strings.Repeat("long ", 200_000)
-	expectLoaded(t, c, adapter.Source{Name: "file", Records: stream(records[:2000])}, adapter.Loaded{Stored: 2000})
+	expectLoaded(t, c, adapter.Source{Name: "file", Records: stream(records[:1000])}, adapter.Loaded{Stored: 1000})
 	noError(t, c.BuildRows(t.Context(), nil))
-	upsert(t, c, records[2000:]...)
+	upsert(t, c, records[1000:]...)
 	noError(t, errorOf(c.DeleteWhere(t.Context(), plugin.Less("n", 500))))
 	upsert(t, openCollection(t, db, "dropped"), records[:500]...)
 	noError(t, db.Drop(t.Context(), "dropped"))

@@ -53,6 +53,7 @@ func (f *fixture) beforeAndAfterReopening(t testing.TB, check func(c *adapter.Co
 func atEachWidth(t *testing.T, metric plugin.Metric, test func(t *testing.T, f *fixture)) {
 	for _, width := range everyWidth {
 		t.Run(fmt.Sprintf("%s/width=%s", metric, adapter.FormatRowWidth(width)), func(t *testing.T) {
+			t.Parallel()
 			test(t, newFixture(t, adapter.WithMetric(metric), adapter.WithRowWidth(width)))
 		})
 	}

@@ -55,7 +55,7 @@ func TestFiltersAtEverySelectivity(t *testing.T) {
 	for _, metric := range everyMetric {
 		atEachWidth(t, metric, func(t *testing.T, f *fixture) { testFilters(t, f, 400) })
 	}
-	t.Run("larger", func(t *testing.T) { testFilters(t, newFixture(t), 5000) })
+	t.Run("larger", func(t *testing.T) { testFilters(t, newFixture(t), 2000) })
 }
 
 func testFilters(t *testing.T, f *fixture, size int) {

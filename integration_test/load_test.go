@@ -3,10 +3,10 @@ package integration_test
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bisectdb/bisectdb/adapter"
 	"github.com/bisectdb/bisectdb/plugin"
@@ -125,13 +125,18 @@ func TestUpsertPastTheTransactionLimitIsAllOrNothing(t *testing.T) {
 	expectRecords(t, c, stored...)
 
 	// Cancel it after several of its transactions. If that comes too late, it has to succeed.
-	stopAt := host.MaxVersion() + 4
+	commits := func() uint64 {
+		txn := host.NewTransaction(false)
+		defer txn.Discard()
+		return txn.ReadTs()
+	}
+	stopAt := commits() + 4
 	ctx, cancel := context.WithCancel(t.Context())
 	watcher := make(chan struct{})
 	go func() {
 		defer close(watcher)
-		for host.MaxVersion() < stopAt && ctx.Err() == nil {
-			runtime.Gosched()
+		for commits() < stopAt && ctx.Err() == nil {
+			time.Sleep(100 * time.Microsecond)
 		}
 		cancel()
 	}()
