@@ -50,17 +50,4 @@
 // Memory does not grow with the number of rows, except that a chromem-go export is one
 // value and is decoded whole, and a chromem-go directory's file names are held. A JSON object
 // over 32 MB is streamed, and may hold no list but its records.
-//
-// # Speed
-//
-// The benchmark reads each format and, given a Python with pandas, compares with it:
-//
-//	BISECTDB_PYTHON=python3 go test -run '^$' -bench Read ./codec/flatfile
-//
-// On one of two cores of an AMD EPYC (Zen 5), in MB/s and as a multiple of pandas 3.0's speed:
-//
-//	                      384 floats   128 small integers
-//	CSV, in columns       353   2.2×   156   1.6×
-//	CSV, in one cell      577   8.1×   240   7.5×
-//	JSON Lines            569   4.6×   237   3.9×
 package flatfile
