@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -35,42 +36,56 @@ func (db *DB) readCatalog(create bool) error {
 
 // writeCatalog commits a catalog, and with it any entries.
 func (db *DB) writeCatalog(catalog codec.Catalog, with ...entry) error {
-	err := db.write(context.Background(), append(with, put(db.root.key(catalogKind), codec.Encode(catalog)))...)
-	if err == nil {
-		db.catalog = catalog
+	key, payload := db.root.key(catalogKind), codec.Encode(catalog)
+	err := db.write(context.Background(), append(with, put(key, payload))...)
+	if err != nil { // memory must follow a commit that Badger kept all the same
+		_ = db.read(func(v view) error {
+			return v.get(key, func(stored []byte) error {
+				if bytes.Equal(stored, payload) {
+					db.catalog = catalog
+				}
+				return nil
+			})
+		})
+		return err
 	}
-	return err
+	db.catalog = catalog
+	return nil
 }
 
 // recover finishes what a crash interrupted.
 func (db *DB) recover() error {
-	err := db.eachManifest(func(v view, _ string, m codec.Manifest) error {
-		space := db.root.collection(m.Number)
-		if !db.readOnly {
+	err := db.read(func(v view) error {
+		return v.eachManifest(db.root, func(_ string, m codec.Manifest) error {
+			space := db.root.collection(m.Number)
+			interrupted, err := v.interrupted(space)
+			switch {
+			case !interrupted:
+				return err
+			case db.readOnly:
+				return errNeedsRecovery
+			}
 			return db.rollBack(context.Background(), space)
-		}
-		interrupted, err := v.interrupted(space)
-		if interrupted {
-			return errNeedsRecovery
-		}
-		return err
+		})
 	})
 	if err != nil || db.readOnly {
 		return err
 	}
-	return db.clearDropped(context.Background())
+	if err := db.clearDropped(context.Background()); !errors.Is(err, plugin.ErrDiskFull) {
+		return err
+	}
+	return nil
 }
 
-func (db *DB) eachManifest(visit func(v view, name string, m codec.Manifest) error) error {
-	prefix := db.root.key(manifestKind)
-	return db.read(func(v view) error {
-		return v.scan(prefix, prefix, func(item *badger.Item) error {
-			m, err := fetch[codec.Manifest](v, item.Key())
-			if err != nil {
-				return err
-			}
-			return visit(v, string(item.Key()[len(prefix):]), m)
-		})
+// eachManifest visits the collections of the store at root, in order of name.
+func (v view) eachManifest(root keyspace, visit func(name string, m codec.Manifest) error) error {
+	prefix := root.key(manifestKind)
+	return v.scan(prefix, prefix, func(item *badger.Item) error {
+		m, err := fetch[codec.Manifest](v, item.Key())
+		if err != nil {
+			return err
+		}
+		return visit(string(item.Key()[len(prefix):]), m)
 	})
 }
 
@@ -80,9 +95,11 @@ func (db *DB) Collections() (names []string, err error) {
 		return nil, err
 	}
 	defer db.calls.Done()
-	err = db.eachManifest(func(_ view, name string, _ codec.Manifest) error {
-		names = append(names, name)
-		return nil
+	err = db.read(func(v view) error {
+		return v.eachManifest(db.root, func(name string, _ codec.Manifest) error {
+			names = append(names, name)
+			return nil
+		})
 	})
 	return names, err
 }
@@ -105,9 +122,17 @@ func (db *DB) existing(name string) (*Collection, error) {
 
 // create stores a new collection. The caller holds db.mu.
 func (db *DB) create(name string, m codec.Manifest) error {
-	db.catalog.LastCollection++ // spent even if the commit fails, since it may have landed
-	m.Number = db.catalog.LastCollection
-	return db.writeCatalog(db.catalog, put(db.root.named(manifestKind, name), codec.Encode(m)))
+	catalog := db.catalog
+	catalog.LastCollection++
+	m.Number = catalog.LastCollection
+	return db.writeCatalog(catalog, put(db.root.named(manifestKind, name), codec.Encode(m)), db.root.label(name, m))
+}
+
+// label returns the entry that names a collection in the value log, so that a repair knows whose
+// records it finds there when the tables are lost. A dropped collection has the name "".
+func (k keyspace) label(name string, m codec.Manifest) entry {
+	label := codec.Label{Name: name, Metric: m.Metric, RowWidth: m.RowWidth, Padding: make([]byte, valueThreshold)}
+	return put(k.collection(m.Number).key(labelKind), codec.Encode(label))
 }
 
 // Drop deletes a collection and all its records, or fails with [plugin.ErrNotFound]. Calls on the
@@ -140,13 +165,13 @@ func (db *DB) forget(c *Collection) error {
 	defer db.mu.Unlock()
 	catalog := db.catalog
 	catalog.Dropped = append(slices.Clip(catalog.Dropped), c.current.Number)
-	if err := db.writeCatalog(catalog, remove(db.root.named(manifestKind, c.name))); err != nil {
-		return err
+	err := db.writeCatalog(catalog, remove(db.root.named(manifestKind, c.name)), db.root.label("", c.current.Manifest))
+	if slices.Contains(db.catalog.Dropped, c.current.Number) {
+		delete(db.collections, c.name)
+		c.index = nil
+		c.publish(nil)
 	}
-	delete(db.collections, c.name)
-	c.index = nil
-	c.publish(nil)
-	return nil
+	return err
 }
 
 // clearDropped deletes the keys of dropped collections.

@@ -23,7 +23,7 @@ const (
 
 // saveIndex saves the index if more than 1/share of it is unsaved. Writes go on meanwhile.
 func (c *Collection) saveIndex(ctx context.Context, share int) error {
-	if c.db.readOnly || c.db.badger.Opts().InMemory {
+	if c.db.readOnly || c.db.engine().dir == "" {
 		return nil
 	}
 	c.saving.Lock()
@@ -69,7 +69,7 @@ type chunkWriter struct {
 }
 
 func (w *chunkWriter) Write(p []byte) (int, error) {
-	size := w.storage.chunkBytes()
+	size := w.storage.chunkBytes
 	for rest := p; len(rest) > 0; {
 		if w.chunk == nil {
 			w.chunk = make([]byte, 0, size+codec.SealBytes)

@@ -3,7 +3,6 @@ package adapter
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -204,7 +203,5 @@ func (c *Collection) writing(ctx context.Context, work func(context.Context) err
 
 // warn logs the failure of work that will be tried again.
 func (c *Collection) warn(doing string, err error) {
-	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, plugin.ErrClosed) {
-		c.db.log.Warn("bisectdb: "+doing+" failed", "collection", c.name, "error", err)
-	}
+	c.db.warn(doing, err, "collection", c.name)
 }

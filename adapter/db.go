@@ -8,8 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/dgraph-io/badger/v4"
+	"time"
 
 	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/plugin"
@@ -21,8 +20,10 @@ type DB struct {
 	root       keyspace
 	readOnly   bool
 	log        *slog.Logger
-	ownsBadger bool
-	attachment attachment
+	attachment attachment // zero unless the database is a host's
+
+	compacting chan struct{} // held to replace the engine, and guards retired
+	retired    []*engine     // former generations that views still read
 
 	// closing ends when Close is called. Close then waits for the calls under way.
 	closing    context.Context
@@ -38,10 +39,10 @@ type DB struct {
 
 var _ plugin.Provider = (*DB)(nil)
 
-func newDB(kv *badger.DB, prefix string, o options) (*DB, error) {
+func newDB(s storage, prefix string, o options) (*DB, error) {
 	db := &DB{
-		storage: newStorage(kv),
-		root:    rootKeyspace(prefix), readOnly: o.readOnly, log: o.log,
+		storage: s, compacting: make(chan struct{}, 1),
+		root: rootKeyspace(prefix), readOnly: o.readOnly, log: o.log,
 		collections: map[string]*Collection{},
 	}
 	if err := db.readCatalog(!o.mustExist); err != nil {
@@ -50,10 +51,13 @@ func newDB(kv *badger.DB, prefix string, o options) (*DB, error) {
 	return db, db.recover()
 }
 
+// options returns those for a further generation.
+func (db *DB) options() options { return options{log: db.log} }
+
 func (db *DB) start() *DB {
 	db.closing, db.startClose = context.WithCancel(context.Background())
 	db.close = sync.OnceValue(db.shutDown)
-	if !db.readOnly || !db.ownsBadger {
+	if !db.readOnly || db.attachment.host != nil {
 		db.calls.Go(db.keepUp)
 	}
 	return db
@@ -62,6 +66,9 @@ func (db *DB) start() *DB {
 // Close stops long work, waits for the calls under way, and releases the store. Later calls fail
 // with [plugin.ErrClosed], except Close itself. No write depends on it, but the next Open is
 // quicker for it.
+//
+// If something else has filled the disk, Close fails with [plugin.ErrDiskFull]. Nothing is lost:
+// the store stays locked, and finishes closing once there is room or the process ends.
 func (db *DB) Close() error { return db.close() }
 
 func (db *DB) shutDown() error {
@@ -69,24 +76,52 @@ func (db *DB) shutDown() error {
 	db.startClose()
 	db.gate.Unlock()
 	db.calls.Wait()
-	if !db.badger.IsClosed() {
+	if !db.hostClosed() {
 		for _, c := range db.collections {
 			c.warn("saving the index", c.saveIndex(context.Background(), closingShare))
 			c.current.release()
 		}
 	}
-	if !db.ownsBadger {
+	if db.attachment.host != nil {
 		attached.Delete(db.attachment)
 		return nil
 	}
-	return db.badger.Close()
+	var err error
+	for _, e := range db.retired {
+		err = errors.Join(err, e.delete())
+	}
+	if full := db.engine().checkRoomToClose(); full != nil {
+		go func() {
+			for db.engine().checkRoomToClose() != nil {
+				time.Sleep(100 * time.Millisecond)
+			}
+			db.warn("closing", db.closeFiles())
+		}()
+		return errors.Join(err, full)
+	}
+	return errors.Join(err, db.closeFiles())
+}
+
+func (db *DB) closeFiles() error {
+	err := db.engine().close()
+	if db.home != nil {
+		err = errors.Join(err, db.home.release())
+	}
+	return err
+}
+
+// warn logs the failure of work that no call waits for.
+func (db *DB) warn(doing string, err error, attributes ...any) {
+	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, plugin.ErrClosed) {
+		db.log.Warn("bisectdb: "+doing+" failed", append(attributes, "error", err)...)
+	}
 }
 
 // enter starts a call, which must end with db.calls.Done.
 func (db *DB) enter() error {
 	db.gate.RLock()
 	defer db.gate.RUnlock()
-	if db.closing.Err() != nil || db.badger.IsClosed() {
+	if db.closing.Err() != nil || db.hostClosed() {
 		return plugin.ErrClosed
 	}
 	db.calls.Add(1)
@@ -165,4 +200,21 @@ func (db *DB) opened() []*Collection {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return slices.Collect(maps.Values(db.collections))
+}
+
+// eachCollection opens and visits every collection, except those dropped meanwhile.
+func (db *DB) eachCollection(visit func(*Collection) error) error {
+	names, err := db.Collections()
+	for _, name := range names {
+		db.mu.Lock()
+		c, err := db.existing(name)
+		db.mu.Unlock()
+		if err == nil {
+			err = visit(c)
+		}
+		if err != nil && !errors.Is(err, plugin.ErrNotFound) {
+			return fmt.Errorf("collection %.80q: %w", name, err)
+		}
+	}
+	return err
 }

@@ -1,61 +1,95 @@
 package adapter
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/gofrs/flock"
+
+	"github.com/bisectdb/bisectdb/adapter/internal/disk"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
-// markerFile names a directory as a store. Badger changes any directory that it opens, so the
-// question has to be settled without it.
+// The files of a store's directory.
 const (
+	// markerFile names the directory as a store. Badger changes any directory that it opens, so
+	// the question has to be settled without it.
 	markerFile = "BISECTDB"
 	markerText = "bisectdb format %d\n"
+	// lockFile is held by one writer, or shared by readers.
+	lockFile = "LOCK"
+	// gateFile is held while opening, so that readers take turns to tidy up after a crash.
+	gateFile = "LOCK.open"
+	// generationName is that of a Badger database. Compaction and repair each write the next one.
+	generationName = "badger-%d"
 )
 
-// claimDirectory checks that dir holds a store that this version can read. If it holds nothing,
-// and create is set, it becomes one.
-func claimDirectory(dir string, create bool) error {
-	marker := filepath.Join(dir, markerFile)
-	text, err := os.ReadFile(marker)
+// A directory is a store's directory, locked.
+type directory struct {
+	path       string
+	lock, gate *flock.Flock
+	witness    witness
+}
+
+// claimDirectory locks the store at path. If there is nothing there, and the options allow, it
+// makes one. The caller unlocks the gate when it has opened the store.
+func claimDirectory(path string, o options) (*directory, error) {
+	exists, err := isStore(path)
+	if err != nil {
+		return nil, err
+	}
+	if !exists && o.mustExist {
+		return nil, fmt.Errorf("store %w", plugin.ErrNotFound)
+	}
+	d, err := lockDirectory(path, o.readOnly)
+	if err != nil {
+		return nil, err
+	}
+	if exists, err = isStore(path); exists { // another process may have made it meanwhile
+		err = d.witness.open(path, o.readOnly)
+	} else if err == nil {
+		err = d.establish(1, 0)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.release())
+	}
+	return d, nil
+}
+
+// isStore reports whether path holds a store that this version can read, or else nothing.
+func isStore(path string) (bool, error) {
+	text, err := os.ReadFile(filepath.Join(path, markerFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return false, err
 	}
-	if len(text) > 0 {
-		var version int
-		if _, err := fmt.Sscanf(string(text), markerText, &version); err != nil {
-			return corruptf("the file %s is damaged", markerFile)
-		}
-		return checkFormat(version)
+	var version int
+	if _, err := fmt.Sscanf(string(text), markerText, &version); err == nil {
+		return true, checkFormat(version)
 	}
-	files, err := os.ReadDir(dir)
+	files, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return false, err
 	}
-	// A crash may have left an empty marker, and a fresh volume or a file manager leaves the others.
+	witnessed := slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == witnessFile })
+	// An interrupted creation leaves the first four, and a fresh volume or a file manager the rest.
 	files = slices.DeleteFunc(files, func(f fs.DirEntry) bool {
-		return slices.Contains([]string{markerFile, "lost+found", ".DS_Store", ".gitkeep"}, f.Name())
+		return slices.Contains([]string{lockFile, gateFile, witnessFile, markerFile, "lost+found", ".DS_Store", ".gitkeep"}, f.Name())
 	})
 	switch {
+	case witnessed && len(generations(path)) > 0:
+		return false, corruptf("the file %s is damaged or missing", markerFile)
 	case len(files) > 0:
-		return fmt.Errorf("%w: the directory holds other files, such as %q, and no %s file", plugin.ErrFormat, files[0].Name(), markerFile)
-	case !create:
-		return fmt.Errorf("store %w", plugin.ErrNotFound)
+		return false, fmt.Errorf("%w: the directory holds other files, such as %q, and no %s file", plugin.ErrFormat, files[0].Name(), markerFile)
+	case len(text) > 0:
+		return false, fmt.Errorf("%w: the file %s is not a store's", plugin.ErrFormat, markerFile)
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	f, err := os.Create(marker)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(f, markerText, formatVersion)
-	return errors.Join(err, f.Sync(), f.Close())
+	return false, nil
 }
 
 func checkFormat(version int) error {
@@ -63,4 +97,81 @@ func checkFormat(version int) error {
 		return fmt.Errorf("%w: it has format %d, and this version of bisectdb reads format %d", plugin.ErrFormat, version, formatVersion)
 	}
 	return nil
+}
+
+func lockDirectory(path string, shared bool) (*directory, error) {
+	path, err := filepath.Abs(path) // the process may change its working directory
+	if err == nil {
+		err = os.MkdirAll(path, 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{path: path, lock: flock.New(filepath.Join(path, lockFile)), gate: flock.New(filepath.Join(path, gateFile))}
+	try := d.lock.TryLock
+	if shared {
+		try = d.lock.TryRLock
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	locked, err := d.gate.TryLockContext(ctx, 2*time.Millisecond)
+	if locked {
+		locked, err = try()
+	}
+	if locked {
+		return d, nil
+	}
+	if err == nil || errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: another process, or another Open in this one, holds it", plugin.ErrLocked)
+	}
+	return nil, errors.Join(err, d.release())
+}
+
+// establish makes the directory a store whose data is the given generation, at that version.
+func (d *directory) establish(generation, version uint64) error {
+	if err := errors.Join(disk.SyncDir(d.path), d.witness.create(d.path, generation, version)); err != nil {
+		return err
+	}
+	f, err := os.Create(filepath.Join(d.path, markerFile))
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(f, markerText, formatVersion)
+	_ = disk.SyncDir(filepath.Dir(d.path)) // which we may have no right to read
+	return errors.Join(err, f.Sync(), f.Close(), disk.SyncDir(d.path))
+}
+
+func (d *directory) release() error {
+	return errors.Join(d.witness.close(), d.lock.Unlock(), d.gate.Unlock())
+}
+
+func (d *directory) generation(number uint64) string {
+	return filepath.Join(d.path, fmt.Sprintf(generationName, number))
+}
+
+// generations lists the numbers of the generations under path, in ascending order.
+func generations(path string) (numbers []uint64) {
+	files, _ := os.ReadDir(path) // whoever needs one of them will meet the error
+	for _, f := range files {
+		var number uint64
+		if _, err := fmt.Sscanf(f.Name(), generationName, &number); err == nil && f.Name() == fmt.Sprintf(generationName, number) {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
+}
+
+func (d *directory) nextGeneration() uint64 {
+	return slices.Max(append(generations(d.path), d.witness.generation)) + 1
+}
+
+// clearOtherGenerations deletes what an interrupted compaction left.
+func (d *directory) clearOtherGenerations() (err error) {
+	for _, number := range generations(d.path) {
+		if number != d.witness.generation {
+			err = errors.Join(err, os.RemoveAll(d.generation(number)))
+		}
+	}
+	return err
 }

@@ -101,10 +101,14 @@ func (st *state) buildIndex(ctx context.Context) (*bisect.Index, error) {
 
 // retrain replaces a stale index. Searches and writes go on while the new one is built.
 func (c *Collection) retrain(ctx context.Context) error {
+	return c.retrainIf(ctx, func(index *bisect.Index) bool { return index.Stale(0) })
+}
+
+func (c *Collection) retrainIf(ctx context.Context, isStale func(*bisect.Index) bool) error {
 	var stale *bisect.Index
 	var st *state
 	err := c.inTurn(ctx, func(context.Context) error {
-		if c.index != nil && c.index.Stale(0) {
+		if c.index != nil && isStale(c.index) {
 			stale, st = c.index, c.hold()
 		}
 		return nil

@@ -15,11 +15,13 @@ type kind byte
 const (
 	catalogKind    kind = 'A' // → codec.Catalog
 	manifestKind   kind = 'M' // collection name → codec.Manifest
+	tickKind       kind = 'T' // → nothing; rewritten by every commit
 	collectionKind kind = 'c' // collection number, then one of the kinds below
 )
 
 // Keys of one collection.
 const (
+	labelKind      kind = 'L' // → codec.Label
 	bookmarkKind   kind = 'b' // source name → codec.Bookmark
 	idKind         kind = 'i' // ID → record key
 	pageKind       kind = 'p' // page number → which keys are live, and which retired

@@ -3,12 +3,10 @@ package adapter
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
-	badgeroptions "github.com/dgraph-io/badger/v4/options"
 
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -16,21 +14,11 @@ import (
 // Open opens the store in a directory, and creates it if the directory is empty or missing. Every
 // write is on disk when it returns. Call [DB.Close] when done.
 //
-// It fails with [plugin.ErrLocked] if the store is in use, and with [plugin.ErrFormat], touching
-// nothing, if the directory holds something else.
+// It fails with [plugin.ErrLocked] if the store is in use. It fails, changing no data, with
+// [plugin.ErrFormat] if the directory holds something else, and with [plugin.ErrCorrupt] if its
+// files are damaged or missing: see [Repair].
 func Open(dir string, opts ...Option) (*DB, error) {
-	o := newOptions(opts)
-	db, err := open(dir, o)
-	if errors.Is(err, errNeedsRecovery) {
-		writable := o
-		writable.readOnly = false
-		if db, err = open(dir, writable); err == nil {
-			err = db.Close()
-		}
-		if err == nil {
-			db, err = open(dir, o)
-		}
-	}
+	db, err := open(dir, newOptions(opts))
 	if err != nil {
 		return nil, fmt.Errorf("open %q: %w", dir, err)
 	}
@@ -43,53 +31,67 @@ func open(dir string, o options) (*DB, error) {
 	if o.inMemory != (dir == "") {
 		return nil, errors.New("give either a directory or the InMemory option")
 	}
-	if !o.inMemory {
-		if err := claimDirectory(dir, !o.mustExist); err != nil {
+	if o.inMemory {
+		db, err := openGeneration(nil, o)
+		if err != nil {
 			return nil, err
 		}
+		return db.start(), nil
 	}
-	kv, err := openBadger(dir, o)
+	home, err := claimDirectory(dir, o)
 	if err != nil {
 		return nil, err
 	}
-	// Badger checks nothing as it reads, and a compaction would make damage permanent.
-	if err := kv.VerifyChecksum(); err != nil {
-		return nil, errors.Join(corruptf("%v", err), kv.Close())
+	db, err := openGeneration(home, o)
+	if errors.Is(err, errNeedsRecovery) {
+		if err = recoverForReader(home, o); err == nil {
+			db, err = openGeneration(home, o)
+		}
 	}
-	o.mustExist = o.readOnly // the directory is a store's, even if a crash left it without a catalog
-	db, err := newDB(kv, "", o)
 	if err != nil {
-		return nil, errors.Join(err, kv.Close())
+		return nil, errors.Join(err, home.release())
 	}
-	db.ownsBadger = true
+	_ = home.gate.Unlock() // at worst, others wait before they are told that the store is in use
 	return db.start(), nil
 }
 
-func openBadger(dir string, o options) (*badger.DB, error) {
-	settings := badger.DefaultOptions(dir).
-		WithReadOnly(o.readOnly).WithLogger(badgerLog{o.log}).WithMetricsEnabled(false).
-		WithSyncWrites(true).
-		WithDetectConflicts(false).                                // our writers take turns
-		WithCompression(badgeroptions.None).WithBlockCacheSize(0). // floats do not shrink
-		WithValueThreshold(256).                                   // vectors stay out of the memtables
-		WithValueLogFileSize(128 << 20).                           // the newest file is scanned at each open
-		WithMemTableSize(16 << 20)                                 // never lower it: recovery needs room for the old log
-	if o.inMemory {
-		settings = settings.WithInMemory(true).WithValueThreshold(1 << 20)
+// openGeneration opens the generation in force in a directory, or a store in memory if that is nil.
+func openGeneration(home *directory, o options) (*DB, error) {
+	dir, acknowledged := "", uint64(0)
+	if home != nil {
+		dir, acknowledged = home.generation(home.witness.generation), home.witness.version
+		if o.readOnly && acknowledged == 0 { // a crash came before the catalog
+			return nil, errNeedsRecovery
+		}
 	}
-	kv, err := badger.Open(settings)
-	if err == nil {
-		return kv, nil
+	e, err := openEngine(dir, acknowledged, o)
+	if err != nil {
+		return nil, err
 	}
-	// A crash can leave a log that needs truncating, or an empty one that the failed open has fixed.
-	empty := strings.Contains(err.Error(), "Create a new file")
-	if o.readOnly && (empty || strings.Contains(err.Error(), badger.ErrTruncateNeeded.Error())) {
-		return nil, errNeedsRecovery
+	o.mustExist = o.readOnly // the directory is a store's, even if a crash left it without a catalog
+	db, err := newDB(newStorage(e, home), "", o)
+	if err == nil && home != nil && !o.readOnly {
+		err = home.clearOtherGenerations()
 	}
-	if empty {
-		kv, err = badger.Open(settings)
+	if err != nil {
+		return nil, errors.Join(err, e.close())
 	}
-	return kv, translate(err)
+	return db, nil
+}
+
+// recoverForReader writes under a reader's lock. That is safe: the lock keeps writers out, the gate
+// keeps new readers out, and no reader can have opened a store that needs this.
+func recoverForReader(home *directory, o options) error {
+	o.readOnly = false
+	if err := home.witness.open(home.path, false); err != nil {
+		return err
+	}
+	db, err := openGeneration(home, o)
+	if err != nil {
+		return err
+	}
+	version := db.engine().MaxVersion()
+	return errors.Join(db.engine().close(), home.witness.note(home.witness.generation, version))
 }
 
 // Attach opens or creates a store inside an application's own Badger database, which must not be
@@ -136,7 +138,7 @@ func attach(host *badger.DB, prefix string, o options) (*DB, error) {
 	if _, taken := attached.LoadOrStore(at, nil); taken {
 		return nil, fmt.Errorf("%w: the prefix is already attached", plugin.ErrLocked)
 	}
-	db, err := newDB(host, prefix, o)
+	db, err := newDB(newStorage(&engine{DB: host, dir: host.Opts().ValueDir}, nil), prefix, o)
 	if err != nil {
 		attached.Delete(at)
 		return nil, err
@@ -150,16 +152,4 @@ func isManaged(host *badger.DB) (managed bool) {
 	defer func() { managed = recover() != nil }()
 	_ = host.Update(func(*badger.Txn) error { return errStop })
 	return false
-}
-
-// badgerLog forwards Badger's warnings and errors. Some failures of its value log show only there.
-type badgerLog struct{ log *slog.Logger }
-
-func (b badgerLog) Errorf(format string, args ...any)   { b.log.Error(badgerMessage(format, args)) }
-func (b badgerLog) Warningf(format string, args ...any) { b.log.Warn(badgerMessage(format, args)) }
-func (badgerLog) Infof(string, ...any)                  {}
-func (badgerLog) Debugf(string, ...any)                 {}
-
-func badgerMessage(format string, args []any) string {
-	return "badger: " + strings.TrimSpace(fmt.Sprintf(format, args...))
 }

@@ -53,7 +53,11 @@ func (c *Collection) Records(ctx context.Context, filter plugin.Filter, after st
 			return err
 		})
 		// The store is entered for one page at a time, so that Close never waits for the loop's body.
-		defer c.db.call(context.WithoutCancel(ctx), func(context.Context) error { l.release(); return nil }) //nolint:errcheck // a closed store needs no release
+		defer func() {
+			if l.state != nil && !l.txn.engine.IsClosed() { // a host's database outlives the store
+				l.release()
+			}
+		}()
 		for err == nil && !l.done {
 			var page []plugin.Record
 			err = c.db.call(ctx, func(ctx context.Context) (err error) {

@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -15,23 +16,49 @@ import (
 // mostTransactionBytes bounds a transaction's values. Badger does not count those in its value log.
 const mostTransactionBytes = 32 << 20
 
-// storage is the one way in to Badger.
+// storage is the one way in to Badger. Copies share their engines.
 type storage struct {
-	badger *badger.DB
-	// commit is Txn.Commit, except in tests that make writes fail.
-	commit func(*badger.Txn) error
+	*engines
+	// commit is engine.commit, except in tests that make writes fail.
+	commit func(*engine, *badger.Txn) error
 	// mostRecordBytes is the size of the largest encoded record that this database can take.
 	mostRecordBytes int
+	// chunkBytes is a size of value that suits this database.
+	chunkBytes int
+	reserve    reserve
 }
 
-func newStorage(kv *badger.DB) storage {
+// engines holds the engine in force, which a compaction replaces.
+type engines struct {
+	current atomic.Pointer[engine]
+	home    *directory // nil unless current is the generation in force there
+	commits atomic.Int64
+
+	committing sync.Mutex   // held for each commit, and to replace current
+	viewing    sync.RWMutex // held to start a view, and exclusively to replace current
+}
+
+func newStorage(e *engine, home *directory) storage {
 	const headroom = 8 << 10 // for the key, the seal and a place in the undo log
-	options := kv.Opts()
+	options := e.Opts()
 	most := min(plugin.MaxRecordBytes, options.ValueLogFileSize-headroom)
 	if options.InMemory {
 		most = min(options.ValueThreshold, 1<<20) - headroom
 	}
-	return storage{badger: kv, commit: (*badger.Txn).Commit, mostRecordBytes: int(most)}
+	s := storage{
+		engines: &engines{home: home}, reserve: roomToWrite, commit: (*engine).commit,
+		mostRecordBytes: int(most), chunkBytes: int(min(512<<10, e.MaxBatchSize()/4)),
+	}
+	s.current.Store(e)
+	return s
+}
+
+func (s *engines) engine() *engine { return s.current.Load() }
+
+// hostClosed reports whether a host has closed its database under the store.
+func (s *engines) hostClosed() bool {
+	e := s.engine()
+	return e.watch == nil && e.IsClosed()
 }
 
 // An entry is a write to one key. A nil value deletes it.
@@ -42,21 +69,28 @@ func put(key, payload []byte) entry { return entry{key, codec.Seal(key, payload)
 
 func remove(key []byte) entry { return entry{key: key} }
 
+// tick is part of each commit to a store's own files. Without it, a commit of deletions could be
+// merged away, and would then look lost.
+var tick = put(rootKeyspace("").key(tickKind), nil)
+
 // view returns a view of all that has been committed. The caller discards its transaction.
-func (s *storage) view() view { return view{s.badger.NewTransaction(false)} }
+func (s *engines) view() view {
+	s.viewing.RLock()
+	e := s.engine()
+	e.views.Add(1)
+	s.viewing.RUnlock()
+	return view{readTxn{e.NewTransaction(false), e}}
+}
 
 // read calls use with a fresh view.
-func (s *storage) read(use func(view) error) error {
-	if s.badger.IsClosed() {
+func (s *engines) read(use func(view) error) error {
+	if s.hostClosed() {
 		return plugin.ErrClosed
 	}
 	v := s.view()
 	defer v.txn.Discard()
 	return use(v)
 }
-
-// chunkBytes is a size of value that suits any Badger options.
-func (s *storage) chunkBytes() int { return int(min(512<<10, s.badger.MaxBatchSize()/4)) }
 
 // write applies entries in order, in as few transactions as they need. After a failure or a crash,
 // some leading part of them has been applied.
@@ -80,62 +114,88 @@ func (s *storage) write(ctx context.Context, entries ...entry) error {
 // transact commits as many leading entries as fit in one transaction, and returns their number.
 // If fewer than least fit, it commits none.
 func (s *storage) transact(entries []entry, least int) (int, error) {
-	txn := s.badger.NewTransaction(true)
+	const entryOverhead = 64
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	e := s.engine()
+	if err := e.failure(); err != nil {
+		return 0, err
+	}
+	txn := e.NewTransaction(true)
 	defer txn.Discard()
+	if e.hasOwnFiles() {
+		if err := txn.Set(tick.key, tick.value); err != nil {
+			return 0, translate(err)
+		}
+	}
 	n, size := 0, 0
 	for ; n < len(entries) && size < mostTransactionBytes; n++ {
 		var err error
-		if e := entries[n]; e.value == nil {
-			err = txn.Delete(e.key)
+		if next := entries[n]; next.value == nil {
+			err = txn.Delete(next.key)
 		} else {
-			err = txn.Set(e.key, e.value)
-			size += len(e.value)
+			err = txn.Set(next.key, next.value)
 		}
 		if errors.Is(err, badger.ErrTxnTooBig) {
 			break
 		} else if err != nil {
 			return 0, translate(err)
 		}
+		size += len(entries[n].key) + len(entries[n].value) + entryOverhead
 	}
 	if n < least {
 		return 0, nil
 	}
-	return n, translate(s.commit(txn))
+	if e.dir != "" {
+		if err := checkFree(e.dir, int64(size), s.reserve); err != nil {
+			return 0, err
+		}
+	}
+	s.commits.Add(1)
+	if err := s.commit(e, txn); err != nil {
+		return n, err
+	}
+	if s.home != nil { // commits take turns, so this one has the next version
+		_ = s.home.witness.note(s.home.witness.generation, txn.ReadTs()+1) // a witness may lag
+	}
+	return n, nil
+}
+
+// A batch gathers entries that need not land together.
+type batch struct {
+	to      *storage
+	entries []entry
+	bytes   int
+}
+
+func (b *batch) add(ctx context.Context, e entry) error {
+	b.entries, b.bytes = append(b.entries, e), b.bytes+len(e.key)+len(e.value)
+	if len(b.entries) < 1<<14 && b.bytes < 4<<20 {
+		return nil
+	}
+	return b.flush(ctx)
+}
+
+func (b *batch) flush(ctx context.Context) error {
+	entries := b.entries
+	b.entries, b.bytes = nil, 0
+	return b.to.write(ctx, entries...)
 }
 
 // clear deletes the keys that have a prefix, except those that keep accepts. It leaves a host's
 // writes running, which Badger's DropPrefix does not.
 func (s *storage) clear(ctx context.Context, prefix []byte, keep func(key []byte) bool) error {
-	return s.read(func(v view) error {
-		var doomed []entry
-		err := v.scan(prefix, prefix, func(item *badger.Item) error {
-			if keep == nil || !keep(item.Key()) {
-				doomed = append(doomed, remove(item.KeyCopy(nil)))
-			}
-			if len(doomed) < 1<<14 {
+	doomed := batch{to: s}
+	err := s.read(func(v view) error {
+		return v.scan(prefix, prefix, func(item *badger.Item) error {
+			if keep != nil && keep(item.Key()) {
 				return nil
 			}
-			full := doomed
-			doomed = nil
-			return s.write(ctx, full...)
+			return doomed.add(ctx, remove(item.KeyCopy(nil)))
 		})
-		if err != nil {
-			return err
-		}
-		return s.write(ctx, doomed...)
 	})
-}
-
-// translate gives Badger's errors our sentinels. Badger wraps its own in a way that defeats
-// errors.Is, so this goes by their text.
-func translate(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case strings.Contains(err.Error(), badger.ErrDBClosed.Error()):
-		return fmt.Errorf("%w: %w", plugin.ErrClosed, err)
-	case strings.Contains(err.Error(), "Another process is using this Badger database"):
-		return fmt.Errorf("%w: another process, or another Open in this one, holds it", plugin.ErrLocked)
+	if err != nil {
+		return err
 	}
-	return err
+	return doomed.flush(ctx)
 }

@@ -94,7 +94,7 @@ func (c *Collection) followTable(ctx context.Context, watermark uint64) error {
 	if err := w.extend(ctx, c.current, watermark); err != nil {
 		return err
 	}
-	if c.db.badger.Opts().InMemory { // a second copy in RAM would serve nothing
+	if c.db.engine().dir == "" { // a second copy in RAM would serve nothing
 		w.unstored = nil
 	}
 	const rowsPerWrite = 256
@@ -104,7 +104,7 @@ func (c *Collection) followTable(ctx context.Context, watermark uint64) error {
 		for _, key := range keys {
 			row, live := table.Row(key)
 			// A row too large for a host's Badger options is measured again at each opening.
-			if payload := codec.EncodeTableRow(row); live && len(payload) <= min(c.db.mostRecordBytes, c.db.chunkBytes()) {
+			if payload := codec.EncodeTableRow(row); live && len(payload) <= min(c.db.mostRecordBytes, c.db.chunkBytes) {
 				entries = append(entries, put(c.current.space.key(tableKind, key), payload))
 			}
 		}

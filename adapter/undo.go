@@ -3,17 +3,16 @@ package adapter
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
-
-	"github.com/dgraph-io/badger/v4"
 
 	"github.com/bisectdb/bisectdb/codec"
 )
 
 // A write too large for one transaction is made atomic with an undo log:
 //
-//  1. store what each key holds now, then a mark
+//  1. store what each key holds now, then a mark that counts those chunks
 //  2. apply the entries
 //  3. delete the mark, which is the moment of commit
 //  4. delete the log
@@ -44,7 +43,7 @@ func (s *storage) writeAtomically(ctx context.Context, space keyspace, before vi
 		return err
 	}
 	mark := space.key(undoMarkKind)
-	if err := s.write(ctx, slices.Concat(log, []entry{put(mark, nil)}, entries, []entry{remove(mark)})...); err != nil {
+	if err := s.write(ctx, slices.Concat(log, []entry{put(mark, binary.AppendUvarint(nil, uint64(len(log))))}, entries, []entry{remove(mark)})...); err != nil {
 		return err
 	}
 	_ = s.clear(context.WithoutCancel(ctx), space.key(undoKind), nil) // the write has happened; a log without a mark is only litter
@@ -62,14 +61,16 @@ func (s *storage) undoLog(ctx context.Context, space keyspace, before view, entr
 	for _, e := range entries {
 		previous := codec.Previous{Key: e.key}
 		err := before.getSealed(e.key, func(value []byte) error {
-			previous.Value = bytes.Clone(value)
+			if previous.Value = bytes.Clone(value); len(value) == 0 {
+				previous.Value = []byte{0} // what is unreadable must not come back as absent
+			}
 			return nil
 		})
 		if err != nil && !errors.Is(err, errAbsent) {
 			return nil, err
 		}
 		grown := len(previous.Key) + len(previous.Value) + 12
-		if size > 0 && size+grown > s.chunkBytes() {
+		if size > 0 && size+grown > s.chunkBytes {
 			if flush(); ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
@@ -89,31 +90,49 @@ func (v view) interrupted(space keyspace) (bool, error) {
 	return err == nil, err
 }
 
-// rollBack undoes an interrupted write, if there is one. It can be interrupted itself.
-func (s *storage) rollBack(ctx context.Context, space keyspace) error {
-	prefix := space.key(undoKind)
-	err := s.read(func(v view) error {
-		if interrupted, err := v.interrupted(space); !interrupted {
+// playBack passes apply the entries that undo an interrupted write, if there is one, ending with
+// the removal of its mark. It reads each payload with get.
+func playBack(space keyspace, get func(key []byte, use func(payload []byte) error) error, apply func(...entry) error) error {
+	mark := space.key(undoMarkKind)
+	var chunks uint64
+	err := get(mark, func(payload []byte) error {
+		chunks, _ = binary.Uvarint(payload)
+		return nil
+	})
+	if errors.Is(err, errAbsent) {
+		return nil
+	}
+	for i := uint64(0); i < chunks && err == nil; i++ {
+		var chunk codec.Undo
+		err = get(space.key(undoKind, i), func(payload []byte) (err error) {
+			chunk, err = codec.Decode[codec.Undo](payload)
 			return err
-		}
-		err := v.scan(prefix, prefix, func(item *badger.Item) error {
-			chunk, err := fetch[codec.Undo](v, item.Key())
-			if err != nil {
-				return err
-			}
+		})
+		if err == nil {
 			entries := make([]entry, len(chunk))
 			for i, previous := range chunk {
 				entries[i] = entry{previous.Key, previous.Value}
 			}
-			return s.write(ctx, entries...)
-		})
-		if err != nil {
-			return err
+			err = apply(entries...)
 		}
-		return s.write(ctx, remove(space.key(undoMarkKind)))
+	}
+	if errors.Is(err, errAbsent) {
+		return corruptf("part of the undo log is missing")
+	} else if err != nil {
+		return err
+	}
+	return apply(remove(mark))
+}
+
+// rollBack undoes an interrupted write, if there is one. It can be interrupted itself.
+func (s *storage) rollBack(ctx context.Context, space keyspace) error {
+	s = new(*s)
+	s.reserve = roomToOpen // the write may have failed for want of the usual room
+	err := s.read(func(v view) error {
+		return playBack(space, v.get, func(entries ...entry) error { return s.write(ctx, entries...) })
 	})
 	if err != nil {
 		return err
 	}
-	return s.clear(ctx, prefix, nil)
+	return s.clear(ctx, space.key(undoKind), nil)
 }

@@ -11,6 +11,7 @@ const upkeepInterval = time.Second
 func (db *DB) keepUp() {
 	ticker := time.NewTicker(upkeepInterval)
 	defer ticker.Stop()
+	var r reclaimer
 	for {
 		select {
 		case <-db.closing.Done():
@@ -19,6 +20,10 @@ func (db *DB) keepUp() {
 		}
 		for _, c := range db.opened() {
 			c.warn("upkeep", db.call(context.Background(), c.keepUp))
+		}
+		if db.home != nil {
+			db.warn("syncing the witness", db.home.witness.sync())
+			db.warn("compacting", db.reclaim(db.closing, &r))
 		}
 	}
 }

@@ -12,7 +12,18 @@ import (
 
 // A view reads Badger as it stood at one moment. Its transaction is read-only, so any number of
 // goroutines may share it.
-type view struct{ txn *badger.Txn }
+type view struct{ txn readTxn }
+
+// A readTxn keeps its engine open until it is discarded.
+type readTxn struct {
+	*badger.Txn
+	engine *engine
+}
+
+func (t readTxn) Discard() {
+	t.Txn.Discard()
+	t.engine.views.Add(-1)
+}
 
 var (
 	// errAbsent is the lack of a Badger key, which only the caller can tell from damage.
@@ -77,6 +88,16 @@ func unseal(item *badger.Item, use func(payload []byte) error) error {
 			return err
 		}
 		return use(payload)
+	})
+}
+
+// checked is like unseal, but passes the value with its seal.
+func checked(item *badger.Item, use func(sealed []byte) error) error {
+	return item.Value(func(value []byte) error {
+		if _, err := codec.Unseal(item.Key(), value); err != nil {
+			return err
+		}
+		return use(value)
 	})
 }
 

@@ -34,6 +34,14 @@ type Manifest struct {
 	NextNumber uint64 `msgpack:"next_number"`
 }
 
+// A Label repeats what never changes about a collection, for when its manifest is lost.
+type Label struct {
+	Name     string        `msgpack:"name"` // "" once the collection is dropped
+	Metric   plugin.Metric `msgpack:"metric"`
+	RowWidth int           `msgpack:"row_width"`
+	Padding  []byte        `msgpack:"padding"`
+}
+
 // A Bookmark says how far the load of one source has got.
 type Bookmark struct {
 	Position int `msgpack:"position"` // records of the source dealt with
@@ -60,7 +68,7 @@ type Previous struct {
 
 // Bookkeeping is the small values that a store keeps about itself.
 type Bookkeeping interface {
-	Catalog | Manifest | Bookmark | Checkpoint | Undo
+	Catalog | Manifest | Label | Bookmark | Checkpoint | Undo
 }
 
 // Encode encodes a bookkeeping value with msgpack.

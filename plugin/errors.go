@@ -28,6 +28,9 @@ var (
 	ErrLocked = errors.New("store is in use")
 	// ErrFormat means that the data is not a store, or is one in a newer format.
 	ErrFormat = errors.New("unknown store format")
+	// ErrDiskFull means that a write was refused for want of disk space. Nothing is lost, reads go
+	// on, and so do writes once there is room.
+	ErrDiskFull = errors.New("disk is full")
 	// ErrCorrupt means that stored data is damaged or missing.
 	ErrCorrupt = errors.New("store is corrupt")
 )

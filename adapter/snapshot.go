@@ -1,0 +1,114 @@
+package adapter
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/bisectdb/bisectdb/codec"
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+// snapshot returns a view of the whole store in which no write is half done. The caller discards
+// its transaction.
+func (db *DB) snapshot(ctx context.Context) (view, error) {
+	for v := db.view(); ; {
+		var busy string
+		err := v.eachManifest(db.root, func(name string, m codec.Manifest) error {
+			interrupted, err := v.interrupted(db.root.collection(m.Number))
+			if interrupted {
+				busy = name
+			}
+			return err
+		})
+		if err == nil && busy == "" {
+			return v, nil
+		}
+		if v.txn.Discard(); err != nil {
+			return view{}, err
+		}
+		db.mu.Lock()
+		c, err := db.existing(busy)
+		db.mu.Unlock()
+		if err == nil {
+			err = c.writing(ctx, func(context.Context) error { v = db.view(); return nil })
+		}
+		if errors.Is(err, plugin.ErrNotFound) {
+			v = db.view()
+		} else if err != nil {
+			return view{}, err
+		}
+	}
+}
+
+// A place is where a key belongs.
+type place struct {
+	collection uint32 // 0 for the store as a whole
+	kind       kind
+	rest       []byte
+}
+
+// locate takes apart a key under a root keyspace. The kind is 0 if it is no key of ours.
+func (k keyspace) locate(key []byte) (p place) {
+	key = key[len(k):]
+	if len(key) > 5 && kind(key[0]) == collectionKind {
+		p.collection, key = binary.BigEndian.Uint32(key[1:]), key[5:]
+	}
+	if len(key) == 0 {
+		return place{}
+	}
+	switch p.kind, p.rest = kind(key[0]), key[1:]; p.kind {
+	case pageKind, recordKind, rowKind, tableKind:
+		if len(p.rest) != 8 {
+			return place{}
+		}
+	}
+	return p
+}
+
+// derived reports whether what is kept here can be made again from the records.
+func (p place) derived() bool {
+	return p.kind == rowKind || p.kind == tableKind || p.kind == checkpointKind || p.kind == chunkKind
+}
+
+// export visits every key of a snapshot, in order, with its sealed value. Neither may be kept. It
+// leaves out derived data that is damaged, and fails if anything else is damaged or missing.
+func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed []byte) error) error {
+	type tally struct {
+		collection uint32
+		kind       kind
+	}
+	if err := v.txn.engine.verifyTables(); err != nil {
+		return err
+	}
+	found := map[tally]int{}
+	err := v.scan(root, root, func(item *badger.Item) error {
+		p := root.locate(item.Key())
+		if p.kind == tickKind || p.kind == undoKind { // in a snapshot, an undo log is only litter
+			return nil
+		}
+		found[tally{p.collection, p.kind}]++
+		err := checked(item, func(sealed []byte) error { return visit(item.Key(), sealed) })
+		if err != nil && (!p.derived() || !errors.Is(err, plugin.ErrCorrupt)) {
+			return err
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return v.eachManifest(root, func(name string, m codec.Manifest) error {
+		st := &state{contents: contents{Manifest: m, space: root.collection(m.Number)}, view: v}
+		err := st.loadPages()
+		if err == nil && (found[tally{m.Number, idKind}] != m.Count || found[tally{m.Number, recordKind}] != m.Count+st.retired.Len()) {
+			err = corruptf("some of its %d records are missing", m.Count)
+		}
+		if err != nil {
+			return fmt.Errorf("collection %.80q: %w", name, err)
+		}
+		return nil
+	})
+}
