@@ -3,10 +3,13 @@ package integration_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-	"time"
+
+	"github.com/dgraph-io/badger/v4"
 
 	"github.com/bisectdb/bisectdb/adapter"
 	"github.com/bisectdb/bisectdb/plugin"
@@ -116,7 +119,7 @@ func TestUpsertPastTheTransactionLimitIsAllOrNothing(t *testing.T) {
 	before := gaussian(newRand(), "", 100, 4)
 	upsert(t, c, before...)
 	stored := allRecords(t, c)
-	large := gaussian(newRand(), "", 2*int(host.MaxBatchCount()), 4)
+	large := gaussian(newRand(), "", 3*int(host.MaxBatchCount()), 4)
 	for i := range large {
 		large[i].Text = strings.Repeat("x", 100)
 	}
@@ -124,29 +127,21 @@ func TestUpsertPastTheTransactionLimitIsAllOrNothing(t *testing.T) {
 	expectError(t, errorOf(c.Upsert(t.Context(), append(large, point("last", 1))...)), plugin.ErrDimension)
 	expectRecords(t, c, stored...)
 
-	// Cancel it after several of its transactions. If that comes too late, it has to succeed.
-	commits := func() uint64 {
-		txn := host.NewTransaction(false)
-		defer txn.Discard()
-		return txn.ReadTs()
-	}
-	stopAt := commits() + 4
-	ctx, cancel := context.WithCancel(t.Context())
-	watcher := make(chan struct{})
-	go func() {
-		defer close(watcher)
-		for commits() < stopAt && ctx.Err() == nil {
-			time.Sleep(100 * time.Microsecond)
+	// The cancellation races with the write, which may win, and is then undone for another try.
+	for try := 1; ; try++ {
+		err := cancelAfterCommits(t.Context(), host, 2, func(ctx context.Context) error { return errorOf(c.Upsert(ctx, large...)) })
+		if err != nil {
+			expectError(t, err, context.Canceled)
+			break
+		} else if try == 10 {
+			t.Skip("the write always finished before it could be cancelled")
 		}
-		cancel()
-	}()
-	_, err := c.Upsert(ctx, large...)
-	cancel()
-	if <-watcher; err != nil {
-		expectError(t, err, context.Canceled)
-		expectRecords(t, c, stored...)
-		expectExact(t, c, vectorsOf(before), nearest(5, large[500].Vector...))
+		expectCount(t, c, plugin.Filter{}, len(large))
+		noError(t, errorOf(c.DeleteWhere(t.Context(), plugin.TextContains("x"))))
+		upsert(t, c, before...)
 	}
+	expectRecords(t, c, stored...)
+	expectExact(t, c, vectorsOf(before), nearest(5, large[500].Vector...))
 
 	// A reader sees none of it or all of it.
 	finished := make(chan error, 1)
@@ -159,4 +154,26 @@ func TestUpsertPastTheTransactionLimitIsAllOrNothing(t *testing.T) {
 	noError(t, <-finished)
 	expectCount(t, c, plugin.TextContains("x"), len(large))
 	expectExact(t, c, vectorsOf(large), nearest(5, large[500].Vector...))
+}
+
+// cancelAfterCommits runs work under a context that ends soon after the host has had n commits.
+func cancelAfterCommits(ctx context.Context, host *badger.DB, n uint64, work func(context.Context) error) error {
+	commits := func() uint64 {
+		txn := host.NewTransaction(false)
+		defer txn.Discard()
+		return txn.ReadTs()
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // on one thread the work would starve the watcher
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	last := commits() + n
+	watcher.Go(func() {
+		for commits() < last && ctx.Err() == nil {
+			runtime.Gosched()
+		}
+		cancel()
+	})
+	return work(ctx)
 }
