@@ -28,6 +28,8 @@ type Snapshot struct {
 	keys   []uint64 // ascending, removed ones included
 	places []place  // of each key
 	live   int
+
+	twins *twins
 }
 
 // A place is a member of a cell.
@@ -35,7 +37,10 @@ type place struct{ cell, member uint32 }
 
 func newIndex(m *model) *Index {
 	gaps := slices.Repeat([]float32{unbounded}, m.cells()*m.cells())
-	return &Index{current: Snapshot{model: m, cells: make([]cell, m.cells()+1), gaps: gaps, gapsByCell: slices.Clone(gaps)}}
+	return &Index{current: Snapshot{
+		model: m, cells: make([]cell, m.cells()+1), gaps: gaps, gapsByCell: slices.Clone(gaps),
+		twins: &twins{leaders: map[uint64]uint64{}},
+	}}
 }
 
 // Snapshot returns the index as it stands. It takes time in proportion to √n.

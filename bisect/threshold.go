@@ -34,7 +34,8 @@ func (w *worker) tryRow(i int, x candidatePlace) {
 	}
 	var toX float64
 	if key != s.Self {
-		toX = euclidean(s.metric, w.measure(s, key).Distance)
+		hit, _ := w.measure(s, key)
+		toX = euclidean(s.metric, hit.Distance)
 	}
 	keys, ok := w.answerWithin(s, Neighbour{Key: key}, row, toX)
 	if !ok {

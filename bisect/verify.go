@@ -74,6 +74,7 @@ func (w *worker) verify(s *search) {
 	candidates := slices.DeleteFunc(s.candidates, func(c candidate) bool { return c.lower > s.limit && !c.reached })
 	s.candidates = candidates[:0]
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.lower, b.lower) })
+	w.twinRun.leader = 0
 	for i, c := range candidates {
 		switch {
 		case !w.going(i):
@@ -83,10 +84,17 @@ func (w *worker) verify(s *search) {
 				s.reached = append(s.reached, Neighbour{Key: c.key})
 			}
 		case c.lower <= s.limit || c.reached:
-			hit := w.measure(s, c.key)
+			var hit Hit
+			if s.forRow {
+				hit = w.measureForRow(s, c, &w.twinRun)
+			} else {
+				hit, _ = w.measure(s, c.key)
+			}
 			s.stats.Distances++
-			s.keeper.offer(hit)
-			s.tightenToKept()
+			if !s.forRow || hit.Distance < s.keeper.bound() {
+				s.keeper.offer(hit)
+				s.tightenToKept()
+			}
 			if c.reached {
 				s.reached = append(s.reached, Neighbour{c.key, euclidean(s.ruler.metric, hit.Distance)})
 			}
@@ -94,12 +102,13 @@ func (w *worker) verify(s *search) {
 	}
 }
 
-// measure reads a sample and finds its exact distance. A failure is left in w.err.
-func (w *worker) measure(s *search, key uint64) Hit {
+// measure reads a sample and finds its exact distance. The vector lasts until the next call.
+// A failure is left in w.err.
+func (w *worker) measure(s *search, key uint64) (Hit, []float32) {
 	sample, err := w.source.Sample(key, w.vector)
 	if err != nil {
 		w.err = err
-		return Hit{Distance: math.Inf(1)}
+		return Hit{Distance: math.Inf(1)}, nil
 	}
-	return Hit{Key: key, ID: sample.ID, Distance: s.ruler.to(sample.Vector), Payload: sample.Payload}
+	return Hit{Key: key, ID: sample.ID, Distance: s.ruler.to(sample.Vector), Payload: sample.Payload}, sample.Vector
 }

@@ -34,6 +34,7 @@ type worker struct {
 	words   []int16
 	dots    []int32
 	vector  []float32
+	twinRun twinRun
 }
 
 func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int) {
