@@ -115,11 +115,11 @@ func TestSearchesAreExactBetweenLoadAndBuildRows(t *testing.T) {
 
 func TestUpsertPastTheTransactionLimitIsAllOrNothing(t *testing.T) {
 	host := openHost(t, smallHostOptions())
-	c := openCollection(t, attachStore(t, host, "v/"), "default")
+	c := openCollection(t, attachStore(t, host, "v/"), "default", adapter.WithRowWidth(1))
 	before := gaussian(newRand(), "", 100, 4)
 	upsert(t, c, before...)
 	stored := allRecords(t, c)
-	large := gaussian(newRand(), "", 3*int(host.MaxBatchCount()), 4)
+	large := gaussian(newRand(), "", 2*int(host.MaxBatchCount()), 4)
 	for i := range large {
 		large[i].Text = strings.Repeat("x", 100)
 	}
