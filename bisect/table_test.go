@@ -193,3 +193,27 @@ func TestTableRefusesBadInputAndStaysWhole(t *testing.T) {
 		t.Errorf("a short query gave %v", err)
 	}
 }
+
+// A short, distant pair of pivots magnifies the rounding of the entries most.
+func TestNoTableBoundExceedsTheDistance(t *testing.T) {
+	rng := rand.New(rand.NewPCG(*seed, 0))
+	for range 3000 {
+		far := math.Ldexp(1, rng.IntN(275)-149)
+		near := math.Ldexp(far, -rng.IntN(30))
+		x, y, q := far, far+near*rng.Float64(), near*rng.Float64()
+		terms := ballTerms(pivot{distance: math.Abs(y - q)})
+		bisectorTerms(&terms, math.Abs(x-q), math.Abs(y-q), tableEntry(y-x))
+		var lower, toX, toY [kernel.Lanes + 1]float32
+		var want [len(lower)]float64
+		for i := range lower {
+			z := near * rng.Float64()
+			toX[i], toY[i], want[i] = tableEntry(math.Abs(x-z)), tableEntry(math.Abs(y-z)), math.Abs(q-z)
+		}
+		kernel.Raise(lower[:], toY[:], toX[:], &toY[0], &terms)
+		for i, got := range lower {
+			if !(float64(got) <= want[i]) {
+				t.Fatalf("pivots at %v and %v bound a distance of %v by %v", x, y, want[i], got)
+			}
+		}
+	}
+}
