@@ -79,6 +79,10 @@ progress and errors to standard error.`,
 		newInfoCommand(),
 		newRowsCommand(),
 		newDropCommand(),
+		newCheckCommand(),
+		newCompactCommand(),
+		newBackupCommand(),
+		newRestoreCommand(),
 	)
 	return root
 }
