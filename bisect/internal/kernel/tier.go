@@ -6,6 +6,7 @@
 package kernel
 
 //go:generate go run -C gen . -out ../kernel_amd64.s
+//go:generate go run -C gen ./neon ../kernel_arm64.s
 
 // Lanes is how many numbers the kernels take in one step. Vectors are padded with zeros to a
 // multiple of it, unless a kernel says otherwise.
