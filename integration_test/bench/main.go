@@ -13,7 +13,7 @@ import (
 	"runtime/pprof"
 	"time"
 
-	"github.com/bisectdb/bisectdb/codec/flatfile"
+	"github.com/bisectdb/bisectdb/integration_test/benchkit"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -23,6 +23,7 @@ var (
 	storeDir  = flag.String("store", "", "a store that the base was imported into; if it is missing it is made, and by default a temporary one is")
 	metric    = flag.String("metric", "l2", "the metric of a store that is made")
 	rows      = flag.Bool("rows", false, "build the distance rows of a store that is made")
+	grow      = flag.Bool("grow", false, "make the store with one Upsert a record, and not with Load")
 	k         = flag.Int("k", 10, "neighbours a query")
 	cores     = flag.Int("cores", 1, "cores to use")
 	verify    = flag.Bool("verify", true, "check every answer against a float64 scan")
@@ -76,7 +77,7 @@ func run(ctx context.Context) error {
 		defer os.RemoveAll(dir)
 		*storeDir = dir
 	}
-	vectors, err := readVectors(*queryPath)
+	vectors, err := benchkit.ReadVectors(*queryPath)
 	if err != nil {
 		return err
 	}
@@ -90,24 +91,6 @@ func run(ctx context.Context) error {
 		}
 	}
 	return json.NewEncoder(os.Stdout).Encode(b.report)
-}
-
-func readVectors(path string) (vectors [][]float32, err error) {
-	file, err := flatfile.Open(path, flatfile.Options{})
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	for record, err := range file.Records() {
-		if err != nil {
-			return nil, err
-		}
-		vectors = append(vectors, record.Vector)
-	}
-	if len(vectors) == 0 {
-		return nil, fmt.Errorf("%s has no vectors", path)
-	}
-	return vectors, nil
 }
 
 // timed returns the seconds that work takes, and profiles it if that was asked for.

@@ -72,6 +72,9 @@ func (b *bench) load() error {
 	start := time.Now()
 	err = b.with(func(c *adapter.Collection) error {
 		_, err := timed("load", func() error {
+			if *grow {
+				return b.upsertEach(c, file)
+			}
 			_, err := c.Load(b.ctx, adapter.Source{Records: file.Records()})
 			return err
 		})
@@ -82,6 +85,19 @@ func (b *bench) load() error {
 	}, adapter.WithMetric(plugin.Metric(*metric)))
 	b.report.LoadSeconds = time.Since(start).Seconds() - b.report.RowsSeconds
 	return err
+}
+
+func (b *bench) upsertEach(c *adapter.Collection, file *flatfile.Reader) error {
+	row := 0
+	for record, err := range file.Records() {
+		if err == nil {
+			_, err = c.Upsert(b.ctx, plugin.Record{ID: strconv.Itoa(row), Vector: record.Vector})
+		}
+		if row++; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *bench) search() error {

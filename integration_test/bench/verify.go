@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bisectdb/bisectdb/integration_test/benchkit"
 	"github.com/bisectdb/bisectdb/integration_test/oracle"
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -18,7 +19,7 @@ func (b *bench) verify() error {
 	if !*verify {
 		return nil
 	}
-	base, err := readVectors(*basePath)
+	base, err := benchkit.ReadVectors(*basePath)
 	if err != nil {
 		return err
 	}

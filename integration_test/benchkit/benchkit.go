@@ -3,6 +3,8 @@
 package benchkit
 
 import (
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"testing"
@@ -17,7 +19,12 @@ import (
 func Vectors(b *testing.B) (base, queries [][]float32) {
 	basePath, queryPath := os.Getenv("BISECTDB_BASE"), os.Getenv("BISECTDB_QUERY")
 	if basePath != "" || queryPath != "" {
-		return read(b, basePath), read(b, queryPath)
+		base, baseErr := ReadVectors(basePath)
+		queries, queryErr := ReadVectors(queryPath)
+		if err := errors.Join(baseErr, queryErr); err != nil {
+			b.Fatalf("BISECTDB_BASE and BISECTDB_QUERY must each name a file of vectors: %v", err)
+		}
+		return base, queries
 	}
 	rng := rand.New(rand.NewPCG(1, 1))
 	noise := oracle.Shapes[0].Vectors(rng, 128)
@@ -34,19 +41,23 @@ func Vectors(b *testing.B) (base, queries [][]float32) {
 	return all[:100_000], all[100_000:]
 }
 
-func read(b *testing.B, path string) (vectors [][]float32) {
+// ReadVectors reads the vectors of a file in any format, of which there must be some.
+func ReadVectors(path string) (vectors [][]float32, err error) {
 	file, err := flatfile.Open(path, flatfile.Options{})
 	if err != nil {
-		b.Fatalf("BISECTDB_BASE and BISECTDB_QUERY must each name a file of vectors: %v", err)
+		return nil, err
 	}
 	defer file.Close()
 	for record, err := range file.Records() {
 		if err != nil {
-			b.Fatal(err)
+			return nil, err
 		}
 		vectors = append(vectors, record.Vector)
 	}
-	return vectors
+	if len(vectors) == 0 {
+		return nil, fmt.Errorf("%s has no vectors", path)
+	}
+	return vectors, nil
 }
 
 // A Contender is one way to answer a query, which it is given by number.

@@ -29,7 +29,7 @@ def time_flat(base, queries, k, metric):
     }, index.search(queries, k)[1]
 
 
-def time_hnsw(base, queries, k, nearest):
+def time_hnsw(base, queries, k, nearest, path):
     """Raises ef until recall reaches 0.999. Any vector as near as the k-th counts as found."""
     import hnswlib
 
@@ -38,16 +38,21 @@ def time_hnsw(base, queries, k, nearest):
 
     edge = distances(nearest).max(axis=1, keepdims=True) * (1 + 1e-6)
     index = hnswlib.Index("l2", base.shape[1])
-    index.init_index(len(base), M=16, ef_construction=200)
+    result = {}
+    if os.path.exists(path):
+        index.load_index(path)
+    else:
+        index.init_index(len(base), M=16, ef_construction=200)
+        result["hnsw_build_s"] = timeit.timeit(lambda: index.add_items(base, num_threads=1), number=1)
+        index.save_index(path)
     index.set_num_threads(1)
-    build = timeit.timeit(lambda: index.add_items(base), number=1)
     for ef in 40, 80, 120, 160, 240, 320, 480, 640, 960, 1280:
         index.set_ef(ef)
         recall = (distances(index.knn_query(queries, k)[0]) <= edge).mean()
         if recall >= 0.999:
             break
     us = microseconds(lambda: index.knn_query(queries, k), len(queries), 2)
-    return {"hnsw_build_s": build, "hnsw_ef": ef, "hnsw_recall": float(recall), "hnsw_us": us}
+    return result | {"hnsw_ef": ef, "hnsw_recall": float(recall), "hnsw_us": us}
 
 
 def main():
@@ -56,7 +61,7 @@ def main():
     parser.add_argument("query")
     parser.add_argument("-k", type=int, default=10)
     parser.add_argument("--metric", choices=["l2", "cosine", "dot"], default="l2")
-    parser.add_argument("--hnsw", action="store_true", help="also time hnswlib, under l2")
+    parser.add_argument("--hnsw", metavar="FILE", help="also time hnswlib under l2, keeping its index in FILE")
     args = parser.parse_args()
     base, queries = (np.load(path).astype(np.float32) for path in (args.base, args.query))
     if args.metric == "cosine":
@@ -64,7 +69,7 @@ def main():
         faiss.normalize_L2(queries)
     result, nearest = time_flat(base, queries, args.k, args.metric)
     if args.hnsw:
-        result |= time_hnsw(base, queries, args.k, nearest)
+        result |= time_hnsw(base, queries, args.k, nearest, args.hnsw)
     print(json.dumps(result))
 
 
