@@ -45,11 +45,7 @@ func addProducts(sums *[Lanes]float64, a, b []float32) {
 	}
 }
 
-func total(sums *[Lanes]float64) float64 {
-	for half := Lanes / 2; half > 0; half /= 2 {
-		for i := range half {
-			sums[i] += sums[i+half]
-		}
-	}
-	return sums[0]
+func total(s *[Lanes]float64) float64 {
+	quarter := func(i int) float64 { return (s[i] + s[i+8]) + (s[i+4] + s[i+12]) }
+	return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
 }
