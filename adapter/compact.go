@@ -59,7 +59,12 @@ func (db *DB) Compact(ctx context.Context) error {
 
 // compact purges the retired records, makes the indexes afresh, and mends any damaged rows.
 func (c *Collection) compact(ctx context.Context) error {
-	err := c.writing(ctx, func(ctx context.Context) error { return c.provide(ctx, needs{vectors: true}) })
+	err := c.writing(ctx, func(ctx context.Context) error {
+		if err := c.provide(ctx, needs{vectors: true}); err != nil || c.current.fields == nil {
+			return err
+		}
+		return c.indexFields(ctx)
+	})
 	if err == nil {
 		err = c.retrainIf(ctx, func(*bisect.Index) bool { return true })
 	}
@@ -217,8 +222,7 @@ func (c *copier) switchTo(ctx context.Context, next *engine, number uint64) erro
 	if err := errors.Join(db.engine().failure(), disk.SyncDir(db.home.path)); err != nil {
 		return err
 	}
-	witness := &db.home.witness
-	if err := errors.Join(witness.note(number, next.MaxVersion()), witness.file.Sync()); err != nil {
+	if err := db.home.witness.moveTo(number, next.MaxVersion()); err != nil {
 		db.engine().watch.fail(err)
 		return err
 	}

@@ -39,7 +39,7 @@ func openEngine(dir string, acknowledged uint64, o options) (*engine, error) {
 	e := &engine{dir: dir, watch: &badgerLog{log: o.log, stuck: make(chan struct{})}}
 	settings := badger.DefaultOptions(dir).
 		WithReadOnly(o.readOnly).WithLogger(e.watch).WithMetricsEnabled(false).
-		WithSyncWrites(true).
+		WithSyncWrites(true).WithVerifyValueChecksum(o.verifyValues).
 		WithBypassLockGuard(true).                                 // the store's lock covers all its generations
 		WithDetectConflicts(false).                                // our writers take turns
 		WithCompression(badgeroptions.None).WithBlockCacheSize(0). // floats do not shrink

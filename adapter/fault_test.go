@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
+	"github.com/bisectdb/bisectdb/bisect"
+	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/integration_test/oracle"
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -155,4 +158,52 @@ func failOnce(t *testing.T, s storage, prefix string, width int, call func(*mode
 	m.checkRecords()
 	m.checkSearches()
 	return struck
+}
+
+// Only a fault in the store itself could leave values like these, whose checksums are right.
+func TestCheckFindsWrongValues(t *testing.T) {
+	editRow := func(edit func(*bisect.Row)) func(*state) entry {
+		return func(st *state) entry {
+			row, _, _ := st.storedRow(5)
+			edit(&row)
+			return put(st.space.key(rowKind, 5), codec.EncodeRow(row))
+		}
+	}
+	for i, c := range []struct {
+		phrase string
+		spoil  func(*state) entry
+	}{
+		{`"r4": its distance row is wrong`, editRow(func(r *bisect.Row) { r.Neighbours = r.Neighbours[1:] })},
+		{`"r4": its distance row is wrong`, editRow(func(r *bisect.Row) { r.Neighbours[0].Distance *= 0.999 })},
+		{`"r4": its distance row is wrong`, editRow(func(r *bisect.Row) { r.Reach *= 2 })},
+		{`"r4": its distance row or threshold is inconsistent`, editRow(func(r *bisect.Row) { r.Neighbours[3].Key = 99 })},
+		{`"r4": its row of the table is wrong`, func(st *state) entry {
+			row := must(st.tableRow(5))
+			row.Distances[2] *= 1.001
+			return put(st.space.key(tableKind, 5), codec.EncodeTableRow(row))
+		}},
+		{`"r4": the record is missing`, func(st *state) entry { return remove(st.space.key(recordKind, 5)) }},
+		{`"r4": its ID does not lead to it`, func(st *state) entry { return remove(st.space.named(idKind, "r4")) }},
+		{"key 99, which is not in use", func(st *state) entry { return put(st.space.key(rowKind, 99), codec.EncodeRow(bisect.Row{})) }},
+		{"the list of its records", func(st *state) entry { return remove(st.space.key(pageKind, 0)) }},
+		{"no manifest", func(*state) entry { return remove(rootKeyspace("").named(manifestKind, "default")) }},
+		{"the saved index does not match", func(st *state) entry {
+			_, other := openDefault(t, t.TempDir())
+			must(other.Upsert(t.Context(), gaussian("other", 40, 3)...))
+			var saved bytes.Buffer
+			noError(t, must(other.hold().buildIndex(t.Context())).Snapshot().Save(&saved))
+			return put(st.space.key(chunkKind, 1, 0), saved.Bytes())
+		}},
+	} {
+		db, collection := openDefault(t, t.TempDir(), WithRowWidth(AllRows))
+		must(collection.Upsert(t.Context(), gaussian("r", 40, 3)...))
+		noError(t, collection.saveIndex(t.Context(), closingShare))
+		st := collection.hold()
+		noError(t, db.write(t.Context(), c.spoil(st)))
+		st.release()
+		if _, err := db.Check(t.Context()); !errors.Is(err, plugin.ErrCorrupt) || !strings.Contains(err.Error(), c.phrase) {
+			t.Errorf("case %d gave %v, want %s", i, err, c.phrase)
+		}
+		noError(t, db.Close())
+	}
 }

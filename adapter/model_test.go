@@ -66,6 +66,7 @@ func (m *model) run(steps int) {
 			m.checkTable()
 			m.checkThresholds()
 			m.checkRecords()
+			must(m.db.Check(m.Context()))
 		}
 	}
 	noError(m, m.c.BuildRows(m.Context(), nil))

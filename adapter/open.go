@@ -91,7 +91,7 @@ func recoverForReader(home *directory, o options) error {
 		return err
 	}
 	version := db.engine().MaxVersion()
-	return errors.Join(db.engine().close(), home.witness.note(home.witness.generation, version))
+	return errors.Join(db.engine().close(), home.witness.note(version))
 }
 
 // Attach opens or creates a store inside an application's own Badger database, which must not be

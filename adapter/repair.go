@@ -24,7 +24,9 @@ func Repair(ctx context.Context, dir string) (Report, error) {
 }
 
 func repair(ctx context.Context, dir string) (report Report, err error) {
-	db, err := open(dir, newOptions([]Option{ReadOnly()}))
+	o := newOptions([]Option{ReadOnly()})
+	o.verifyValues = true
+	db, err := open(dir, o)
 	if err == nil {
 		report, err = db.Check(ctx)
 		err = errors.Join(err, db.Close())

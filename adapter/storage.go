@@ -156,7 +156,7 @@ func (s *storage) transact(entries []entry, least int) (int, error) {
 		return n, err
 	}
 	if s.home != nil { // commits take turns, so this one has the next version
-		_ = s.home.witness.note(s.home.witness.generation, txn.ReadTs()+1) // a witness may lag
+		_ = s.home.witness.note(txn.ReadTs() + 1) // a witness may lag
 	}
 	return n, nil
 }

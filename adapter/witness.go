@@ -45,12 +45,18 @@ func (w *witness) create(dir string, generation, version uint64) (err error) {
 	if w.file, err = os.OpenFile(filepath.Join(dir, witnessFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
-	return errors.Join(w.note(generation, version), w.file.Truncate(16+codec.SealBytes), w.sync())
+	return errors.Join(w.file.Truncate(16+codec.SealBytes), w.moveTo(generation, version))
 }
 
-func (w *witness) note(generation, version uint64) error {
-	w.generation, w.version = generation, version
-	payload := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, generation), version)
+// moveTo puts another generation in force, durably.
+func (w *witness) moveTo(generation, version uint64) error {
+	w.generation = generation
+	return errors.Join(w.note(version), w.file.Sync())
+}
+
+func (w *witness) note(version uint64) error {
+	w.version = version
+	payload := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, w.generation), version)
 	_, err := w.file.WriteAt(codec.Seal([]byte(witnessFile), payload), 0)
 	w.unsynced.Store(true)
 	return err

@@ -40,9 +40,15 @@ func stepAt(number int) step {
 	rng := rand.New(rand.NewPCG(*seed, uint64(number)))
 	kinds := []string{
 		"upsert", "upsert", "upsert", "delete", "delete", "large upsert", "large upsert", "large delete",
-		"load", "load", "load in batches", "build rows", "compact", "compact", "drop", "close",
+		"load", "load", "build rows", "compact", "compact", "drop", "close",
 	}
 	s := step{kind: kinds[rng.IntN(len(kinds))], layout: layouts[rng.IntN(len(layouts))]}
+	bulky := layout{"bulky", plugin.L2, 2, 2} // it is slow to verify, so it never stays long
+	if number%32 == 9 {
+		s.kind, s.layout = "load in batches", bulky
+	} else if number%32 == 11 {
+		s.kind, s.layout = "drop", bulky
+	}
 	some := func(n int) []plugin.Record {
 		records := gaussian(rng, "r", 300, s.layout.dimension)
 		rng.Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
@@ -57,7 +63,6 @@ func stepAt(number int) step {
 		s.layout = layouts[1]
 		s.records = gaussian(rng, strings.Repeat("x", 4000), 700, s.layout.dimension)
 	case "load in batches":
-		s.layout = layouts[0]
 		s.records = gaussian(rng, "r", firstBatch+2, s.layout.dimension)
 		for i := range s.records {
 			s.records[i].Text = strings.Repeat(strconv.Itoa(number%10), 1<<20)
@@ -118,6 +123,11 @@ func runVictim(t *testing.T) {
 	}
 }
 
+func newVictim(dir string, firstStep int) *exec.Cmd {
+	return exec.Command(os.Args[0], "-test.run=^TestKills$", "-victim.dir", dir,
+		"-victim.step", strconv.Itoa(firstStep), "-seed", strconv.FormatUint(*seed, 10))
+}
+
 type killer struct {
 	*testing.T
 	rng   *rand.Rand
@@ -129,8 +139,7 @@ type killer struct {
 // kill starts a victim, lets it finish some lines of work and kills it during the next. It returns
 // the lines that the victim printed.
 func (k *killer) kill(first, finish int) (lines []string) {
-	victim := exec.Command(os.Args[0], "-test.run=^TestKills$", "-victim.dir", k.dir,
-		"-victim.step", strconv.Itoa(first), "-seed", strconv.FormatUint(*seed, 10))
+	victim := newVictim(k.dir, first)
 	var stderr bytes.Buffer
 	victim.Stderr = &stderr
 	stdout, err := victim.StdoutPipe()
@@ -161,7 +170,14 @@ func TestKills(t *testing.T) {
 	k := &killer{T: t, rng: newRand(), dir: t.TempDir(), took: map[string]time.Duration{}, kills: map[string]int{}}
 	noError(t, openStore(t, k.dir).Close())
 	want, next, applied, undone := ledger{}, 0, 0, 0
-	for kills := 0; kills < effort(8, 1000); kills++ {
+	kills := 0
+	defer func() {
+		t.Logf("%d kills, by step: %v; %d interrupted writes had happened and %d had not", kills, k.kills, applied, undone)
+	}()
+	for ; kills < effort(8, 1000); kills++ {
+		if deadline, ok := t.Deadline(); ok && time.Until(deadline) < 15*time.Second {
+			t.Fatal("out of time: raise -timeout")
+		}
 		outcomes := []ledger{want}
 		for range k.kill(next, 1+k.rng.IntN(3))[1:] {
 			outcomes, next = stepAt(next).outcomes(outcomes[len(outcomes)-1]), next+1
@@ -190,5 +206,28 @@ func TestKills(t *testing.T) {
 		expectSound(t, db, want)
 		noError(t, db.Close())
 	}
-	t.Logf("kills by step: %v; %d interrupted writes had happened and %d had not", k.kills, applied, undone)
+}
+
+func TestKillsWhileAStoreIsCreated(t *testing.T) {
+	k := &killer{T: t, rng: newRand(), took: map[string]time.Duration{}, kills: map[string]int{}}
+	for i := range effort(3, 100) {
+		k.dir = t.TempDir()
+		if i == 0 {
+			k.kill(-1, 1) // to see how long it takes
+		} else {
+			k.kill(-1, 0)
+		}
+		db := openStore(t, k.dir)
+		expectHolds(t, db, ledger{})
+		noError(t, db.Close())
+	}
+}
+
+func TestASecondProcessIsToldThatTheStoreIsInUse(t *testing.T) {
+	dir := t.TempDir()
+	openStore(t, dir)
+	out, err := newVictim(dir, -1).CombinedOutput()
+	if err == nil || !bytes.Contains(out, []byte("store is in use: another process")) {
+		t.Fatalf("the second process gave %v:\n%s", err, out)
+	}
 }

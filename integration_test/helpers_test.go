@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"iter"
@@ -43,9 +44,12 @@ func attachStore(t testing.TB, host *badger.DB, prefix string, opts ...adapter.O
 	return db
 }
 
-// closeStore is how every test's store ends. It may be closed already.
+// closeStore is how every test's store ends: with a check. It may be closed already.
 func closeStore(t testing.TB, db *adapter.DB) {
 	t.Helper()
+	if report, err := db.Check(context.Background()); err != nil && !errors.Is(err, plugin.ErrClosed) {
+		t.Errorf("%v\n%q", err, report.Damage)
+	}
 	noError(t, db.Close())
 }
 

@@ -47,7 +47,7 @@ func (in *Inspection) PrepareToWrite(mapped int64) error {
 	if err := os.Remove(in.path(DiscardFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if newest == 0 {
+	if newest == 0 && in.version == 0 {
 		return nil
 	}
 	return os.WriteFile(in.path(valueLogName(newest+1)), make([]byte, logHeaderBytes), 0o600)
