@@ -167,7 +167,11 @@ func (db *DB) Collection(name string, opts ...CollectionOption) (*Collection, er
 
 // Store implements [plugin.Provider].
 func (db *DB) Store(name string, metric plugin.Metric) (plugin.Store, error) {
-	c, err := db.collection(name, settings{metric: &metric})
+	s := settings{mustExist: true}
+	if metric != "" {
+		s = settings{metric: &metric}
+	}
+	c, err := db.collection(name, s)
 	if err != nil {
 		return nil, fmt.Errorf("collection %.80q: %w", name, err)
 	}
@@ -187,7 +191,7 @@ func (db *DB) collection(name string, s settings) (*Collection, error) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	c, err := db.existing(name)
-	if errors.Is(err, plugin.ErrNotFound) && !db.readOnly {
+	if errors.Is(err, plugin.ErrNotFound) && !db.readOnly && !s.mustExist {
 		if err = db.create(name, manifest); err == nil {
 			c, err = db.existing(name)
 		}

@@ -52,6 +52,7 @@ type CollectionOption func(*settings)
 
 // settings are nil where no option has set them.
 type settings struct {
+	mustExist           bool
 	metric              *plugin.Metric
 	rowWidth, dimension *int
 }

@@ -22,7 +22,7 @@ type Store interface {
 
 // A Provider holds stores by name, which is how a host framework's namespaces are served.
 type Provider interface {
-	// Store returns the named store. One that does not exist yet is made with the given metric;
-	// one that does keeps its own.
+	// Store returns the named store. One that exists keeps its own metric. One that does not is
+	// made with the given metric or, if that is empty, is [ErrNotFound].
 	Store(name string, metric Metric) (Store, error)
 }

@@ -24,9 +24,6 @@ type RetrieverConfig struct {
 	DB plugin.Provider
 	// Index is the collection to search. The default is "default".
 	Index string
-	// Metric should be the indexer's, since whichever of the two first names a collection makes it.
-	// The default is [plugin.Cosine].
-	Metric plugin.Metric
 	// Embedding must be the model that the documents were stored with.
 	Embedding embedding.Embedder
 	// TopK is the most documents to return. The default is 5.
@@ -47,7 +44,7 @@ var _ retriever.Retriever = (*Retriever)(nil)
 // NewRetriever returns a retriever.
 func NewRetriever(_ context.Context, config *RetrieverConfig) (*Retriever, error) {
 	c := valueOf(config)
-	collections, err := binding.NewCollections(c.DB, c.Index, c.Metric)
+	collections, err := binding.NewCollections(c.DB, c.Index, "")
 	if err != nil {
 		return nil, err
 	}

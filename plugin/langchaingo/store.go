@@ -20,7 +20,7 @@ import (
 // A Store is a [vectorstores.VectorStore]. It is safe for concurrent use.
 //
 // Its methods take the standard options, and ignore those that do not concern them. A namespace is
-// a collection, which is made when it is first named.
+// a collection, which is made when documents are first added to it.
 type Store struct {
 	collections binding.Collections
 	embedder    embeddings.Embedder

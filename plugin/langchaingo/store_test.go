@@ -248,3 +248,14 @@ func TestErrors(t *testing.T) {
 		t.Error("a missing store or embedder was accepted")
 	}
 }
+
+func TestOnlyAddingMakesACollection(t *testing.T) {
+	db, store := open(t, t.TempDir())
+	expect(t, store, nil, vectorstores.WithNameSpace("mistyped"))
+	if err := store.Delete(t.Context(), []string{"a"}); err != nil {
+		t.Fatal(err)
+	}
+	if names := must(db.Collections()); len(names) > 0 {
+		t.Errorf("a search and a delete made the collections %q", names)
+	}
+}

@@ -27,9 +27,14 @@ func NewCollections(provider plugin.Provider, name string, metric plugin.Metric)
 	return Collections{provider, cmp.Or(name, "default"), cmp.Or(metric, plugin.Cosine)}, nil
 }
 
-// open keeps no handle, since a collection may be dropped and made again between calls.
-func (c Collections) open(name string) (plugin.Store, error) {
-	return c.provider.Store(cmp.Or(name, c.name), c.metric)
+// find returns nil for a collection that nothing has been added to, and does not make it. It keeps
+// no handle, since a collection may be dropped and made again between calls.
+func (c Collections) find(name string) (plugin.Store, error) {
+	store, err := c.provider.Store(cmp.Or(name, c.name), "")
+	if errors.Is(err, plugin.ErrNotFound) {
+		return nil, nil
+	}
+	return store, err
 }
 
 // An Embedder returns a vector for each text.
@@ -63,7 +68,7 @@ func (c Collections) Add(ctx context.Context, name string, records []plugin.Reco
 	if err := check(records); err != nil {
 		return nil, err
 	}
-	store, err := c.open(name)
+	store, err := c.provider.Store(cmp.Or(name, c.name), c.metric)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +96,8 @@ func check(records []plugin.Record) error {
 
 // Delete removes records, all or nothing. IDs that are not stored are ignored.
 func (c Collections) Delete(ctx context.Context, name string, ids []string) error {
-	store, err := c.open(name)
-	if err != nil {
+	store, err := c.find(name)
+	if store == nil {
 		return err
 	}
 	return store.Delete(ctx, ids...)
@@ -112,8 +117,8 @@ func (c Collections) Search(ctx context.Context, name, text string, k int, filte
 	if err := filter.Validate(); err != nil {
 		return nil, err
 	}
-	store, err := c.open(name)
-	if err != nil {
+	store, err := c.find(name)
+	if store == nil {
 		return nil, err
 	}
 	query := []plugin.Record{{Text: text}}
