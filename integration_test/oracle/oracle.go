@@ -23,7 +23,7 @@ func Distance(metric plugin.Metric, a, b []float32) float64 {
 	var sum float64
 	for i := range a {
 		d := float64(float64(a[i])*scaleA) - float64(float64(b[i])*scaleB)
-		sum += d * d
+		sum += float64(d * d) // the conversion stops a fused multiply-add
 	}
 	if metric == plugin.Cosine {
 		return sum / 2
