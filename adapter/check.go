@@ -71,7 +71,8 @@ func (db *DB) Check(ctx context.Context) (report Report, err error) {
 	return report, err
 }
 
-func (db *DB) check(ctx context.Context, v view, report *Report) error {
+func (db *DB) check(ctx context.Context, v view, report *Report) (err error) {
+	defer v.txn.engine.catchBadHeader(&err)
 	if err := v.txn.engine.verifyTables(); err != nil {
 		return err
 	}
@@ -170,6 +171,8 @@ func describeKind(k kind, live bool) string {
 		return "its row of the table"
 	case k == checkpointKind, k == chunkKind:
 		return "the saved index"
+	case k == labelKind:
+		return "its label"
 	case k == bookmarkKind:
 		return "the progress of a load"
 	}

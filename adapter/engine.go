@@ -1,11 +1,13 @@
 package adapter
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 
@@ -39,7 +41,7 @@ func openEngine(dir string, acknowledged uint64, o options) (*engine, error) {
 	e := &engine{dir: dir, watch: &badgerLog{log: o.log, stuck: make(chan struct{})}}
 	settings := badger.DefaultOptions(dir).
 		WithReadOnly(o.readOnly).WithLogger(e.watch).WithMetricsEnabled(false).
-		WithSyncWrites(true).WithVerifyValueChecksum(o.verifyValues).
+		WithSyncWrites(true).
 		WithBypassLockGuard(true).                                 // the store's lock covers all its generations
 		WithDetectConflicts(false).                                // our writers take turns
 		WithCompression(badgeroptions.None).WithBlockCacheSize(0). // floats do not shrink
@@ -131,6 +133,20 @@ func (e *engine) verifyTables() (err error) {
 		}
 	}()
 	return e.VerifyChecksum()
+}
+
+// catchBadHeader, when deferred, turns into an error the panic with which Badger meets a value
+// whose header is a run of set bits. It is for the work that reads everything.
+func (e *engine) catchBadHeader(err *error) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if e.watch == nil || !bytes.Contains(debug.Stack(), []byte("(*valueLog).Read")) {
+		panic(cause)
+	}
+	e.watch.leaked.Store(true)
+	*err = corruptf("a value log in %s is damaged", filepath.Base(e.dir))
 }
 
 func (e *engine) commit(txn *badger.Txn) error {

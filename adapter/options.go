@@ -17,7 +17,6 @@ type Option func(*options)
 
 type options struct {
 	readOnly, inMemory, mustExist bool
-	verifyValues                  bool // has Badger check each value before it parses its header
 	log                           *slog.Logger
 }
 

@@ -24,9 +24,7 @@ func Repair(ctx context.Context, dir string) (Report, error) {
 }
 
 func repair(ctx context.Context, dir string) (report Report, err error) {
-	o := newOptions([]Option{ReadOnly()})
-	o.verifyValues = true
-	db, err := open(dir, o)
+	db, err := open(dir, newOptions([]Option{ReadOnly()}))
 	if err == nil {
 		report, err = db.Check(ctx)
 		err = errors.Join(err, db.Close())

@@ -76,7 +76,8 @@ func (p place) derived() bool {
 
 // export visits every key of a snapshot, in order, with its sealed value. Neither may be kept. It
 // leaves out derived data that is damaged, and fails if anything else is damaged or missing.
-func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed []byte) error) error {
+func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed []byte) error) (err error) {
+	defer v.txn.engine.catchBadHeader(&err)
 	type tally struct {
 		collection uint32
 		kind       kind
@@ -85,7 +86,7 @@ func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed 
 		return err
 	}
 	found := map[tally]int{}
-	err := v.scan(root, root, func(item *badger.Item) error {
+	err = v.scan(root, root, func(item *badger.Item) error {
 		p := root.locate(item.Key())
 		if p.kind == tickKind || p.kind == undoKind { // in a snapshot, an undo log is only litter
 			return nil

@@ -210,14 +210,19 @@ func TestDamageToOneRecordIsNamedAndLosesNoOther(t *testing.T) {
 	path, at := find(t, files, ".vlog", "\xa4new7")
 	// The second place is the length in the entry's header, which makes Badger keep a lock.
 	const keyBytes = 15 + 8
-	for _, at := range []int{at + 50, at - keyBytes - 2} {
-		damaged := with(files, path, flip(files[path], at, 0x10))
+	for place, lost := range map[int]int{at + 50: 1, at - keyBytes - 2: 0} {
+		damaged := with(files, path, flip(files[path], place, 0x10))
 		dir := writeFiles(t, damaged)
 		expectError(t, useDamaged(t, dir, damaged, want, false), plugin.ErrCorrupt, `collection "long", record "new7"`)
-		report := expectRepair(t, dir, want)
-		if len(report.Lost) != 1 || report.Lost[0].ID != "new7" || report.Incomplete {
+		if report := expectRepair(t, dir, want); len(report.Lost) != lost || report.Incomplete {
 			t.Fatalf("the repair reported %+v", report)
 		}
+	}
+	// Erased flash memory reads like this, and Badger panics on it.
+	erased := bytes.Clone(files[path])
+	copy(erased[at-keyBytes-6:at], bytes.Repeat([]byte{0xff}, 64))
+	if report := expectRepair(t, writeFiles(t, with(files, path, erased)), want); len(report.Lost) > 0 || len(report.Damage) == 0 {
+		t.Fatalf("the repair reported %+v", report)
 	}
 }
 

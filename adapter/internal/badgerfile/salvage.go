@@ -2,6 +2,7 @@ package badgerfile
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"maps"
 	"slices"
 )
@@ -9,7 +10,7 @@ import (
 // A Salvage is what can still be read of a database.
 type Salvage struct {
 	// Values holds the last known value of each key that is not known to be deleted, or nil where
-	// that value is lost. They are valid until Close.
+	// that value is lost. Those from a value log are unchecked. They are valid until Close.
 	Values map[string][]byte
 	// Gaps is set if commits were lost, so that a value may be outdated or its key since deleted.
 	Gaps bool
@@ -77,13 +78,21 @@ func (in *Inspection) Salvage() (_ *Salvage, err error) {
 	return s, nil
 }
 
-// follow returns the value that an entry points to, or nil. A pointer is three native uint32s: a
-// value log's number, a length and an offset.
+// follow returns the bytes where an entry's value should be, or nil. It does not read the header
+// there, whose damage need not cost the value. A pointer is three native uint32s: a value log's
+// number, and the length and offset of an entry in it.
 func follow(pointer entry, valueLogs map[uint32][]byte) []byte {
-	log := valueLogs[binary.NativeEndian.Uint32(pointer.value)]
-	offset := min(uint64(len(log)), uint64(binary.NativeEndian.Uint32(pointer.value[8:])))
-	if e, _ := logEntry(log[offset:]); e.version == pointer.version && slices.Equal(e.key, pointer.key) {
-		return e.value
+	field := func(i int) int64 { return int64(binary.NativeEndian.Uint32(pointer.value[4*i:])) }
+	uvarintBytes := func(n int64) int64 { return int64(len(binary.AppendUvarint(nil, uint64(n)))) }
+	log, end, keyBytes := valueLogs[uint32(field(0))], field(2)+field(1)-crc32.Size, int64(len(pointer.key)+versionBytes)
+	const flagsAndExpiryBytes = 3
+	rest := field(1) - crc32.Size - flagsAndExpiryBytes - uvarintBytes(keyBytes) - keyBytes // the value and its length
+	size := rest - 1
+	for size+uvarintBytes(size) > rest {
+		size--
 	}
-	return nil
+	if end > int64(len(log)) {
+		return nil
+	}
+	return log[end-size : end : end]
 }
