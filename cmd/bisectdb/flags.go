@@ -56,6 +56,8 @@ func addFileFlags(cmd *cobra.Command, opts *flatfile.Options) {
 	headerFlag("no-header", "the table's first row is data", flatfile.NoHeader, flatfile.WithHeader)
 	cmd.MarkFlagsMutuallyExclusive("header", "no-header")
 	flags.BoolVar(&opts.DecimalComma, "decimal-comma", false, "1,234 in a table is a little over one")
+	flags.BoolVar(&opts.DecimalPoint, "decimal-point", false, "1.234 in a table with semicolons is a little over one")
+	cmd.MarkFlagsMutuallyExclusive("decimal-comma", "decimal-point")
 	flags.StringVar(&opts.IDs, "ids", "", "a `FILE` with an ID on each line, one for each record")
 	flags.StringVar(&opts.Metadata, "metadata", "", "a table or JSON Lines `FILE` with a row for each record")
 	flags.StringVar(&opts.Collection, "from-collection", "", "read only this `NAME` from a chromem-go source")

@@ -2,6 +2,8 @@ package flatfile
 
 import (
 	"bytes"
+	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -100,4 +102,53 @@ func findSeparator(w *window) byte {
 		samples = append(samples, sampleTable(w, separator, rows))
 	}
 	return slices.MaxFunc(samples, func(a, b tableSample) int { return slices.Compare(a.score(), b.score()) }).separator
+}
+
+var groupedThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}[.,]\d{3}$`)
+
+// A markCount counts the coordinates that have a point, or a comma.
+type markCount struct {
+	all, sure int    // a sure one cannot be a number with its thousands marked
+	example   string // of the others
+}
+
+func (t tableSample) countMarks(data []sampledRow, columns []int, mark byte) (n markCount) {
+	for _, row := range data {
+		for _, c := range columns {
+			if c >= len(row.cells) || row.shapes[c] != numberShape || bytes.IndexByte(row.cells[c], mark) < 0 {
+				continue
+			}
+			if n.all++; n.sure > 0 || !groupedThousands.Match(row.cells[c]) {
+				n.sure++
+			} else if n.example == "" {
+				n.example = fmt.Sprintf("%s in line %d, column %d", quote(row.cells[c]), row.line, c+1)
+			}
+		}
+	}
+	return n
+}
+
+// findPoints returns the decimal marks that the coordinates may have, likeliest first. Semicolons
+// come from places that write decimal commas, where a point marks thousands.
+func (t tableSample) findPoints(data []sampledRow, columns []int, opts Options) (string, error) {
+	const doubt = "%w: the %s of %s may mark decimals or thousands: pass --decimal-%[2]s, or save the file without thousands separators"
+	points, commas := t.countMarks(data, columns, '.'), t.countMarks(data, columns, ',')
+	european := t.separator == ';'
+	switch {
+	case opts.DecimalComma:
+		return ",", nil
+	case opts.DecimalPoint:
+		return ".", nil
+	case european && points.sure == 0 && commas.all > 0:
+		return ",", nil
+	case european && points.all == 0:
+		return ",.", nil
+	case european && points.sure == 0:
+		return "", fmt.Errorf(doubt, ErrAmbiguous, "point", points.example)
+	case commas.all <= points.all:
+		return ".", nil
+	case commas.sure == 0 && !european:
+		return "", fmt.Errorf(doubt, ErrAmbiguous, "comma", commas.example)
+	}
+	return ",", nil
 }

@@ -89,7 +89,14 @@ func (p *plan) doubtCoordinates(opts Options) error {
 	}
 	all := "--vector-columns " + p.ranges(p.vector)
 	switch {
-	case len(others) == 0 || len(p.vector) < 2:
+	case len(others) == 0:
+		return nil
+	case len(p.vector) == 1:
+		// More likely a year or a price, in a file whose vectors are missing or were not recognised.
+		if c := p.columns[others[0]]; len(c.name) > 1 && len(p.columns) > 1 && !c.named(vectorNames) {
+			return fmt.Errorf("%w: no column holds vectors, and only column %s holds numbers: pass %s if vectors have that one coordinate",
+				ErrAmbiguous, c, all)
+		}
 		return nil
 	case len(numbered) > 1:
 		return fmt.Errorf("%w: column %s holds numbers, but is not named like the numbered columns: pass --vector-columns %s to keep it as metadata, or %s if it is a coordinate",

@@ -3,7 +3,6 @@ package flatfile
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 )
@@ -129,13 +128,23 @@ func (t tableSample) namesColumns(i int, underHeader bool) (bool, error) {
 	fractions := slices.ContainsFunc(t.rows[i+1:], func(r sampledRow) bool {
 		return slices.ContainsFunc(r.cells, func(cell []byte) bool { return bytes.ContainsAny(cell, ".,") && shapeOf(cell) == numberShape })
 	})
-	if !isFilled(row.cells[0]) || usualNames(row.cells) > 0 || others == 0 && numbers > 2 && fractions || numbers >= 8 || t.namesNumbers(i) {
+	if !isFilled(row.cells[0]) || usualNames(row.cells) > 0 || (others == 0 || t.hasTextAboveNumber(i)) && numbers > 2 && fractions || numbers >= 8 || t.namesNumbers(i) {
 		return true, nil
 	}
 	if i == len(t.rows)-1 { // with nothing below to name, it is one vector
 		return false, nil
 	}
 	return false, fmt.Errorf("%w: line %d counts 0, 1, …, and may be a header or a vector: pass --header or --no-header", ErrAmbiguous, row.line)
+}
+
+func (t tableSample) hasTextAboveNumber(i int) bool {
+	for c, s := range t.rows[i].shapes {
+		isOther := func(r sampledRow) bool { return c >= len(r.shapes) || r.shapes[c] != numberShape }
+		if s == textShape && !slices.ContainsFunc(t.rows[i+1:], isOther) {
+			return true
+		}
+	}
+	return false
 }
 
 // namesNumbers reports whether row i has a usual name, such as "id", where the next row has a
@@ -152,36 +161,4 @@ func (t tableSample) namesNumbers(i int) bool {
 		}
 	}
 	return counts
-}
-
-var groupedThousands = regexp.MustCompile(`^-?[1-9]\d{0,2},\d{3}$`)
-
-// findPoints returns the decimal marks that the coordinates may have, likeliest first.
-func (t tableSample) findPoints(data []sampledRow, columns []int) (string, error) {
-	var points, commas, doubtful int
-	var example string
-	for _, row := range data {
-		for _, c := range columns {
-			switch {
-			case c >= len(row.cells) || row.shapes[c] != numberShape:
-			case bytes.IndexByte(row.cells[c], '.') >= 0:
-				points++
-			case bytes.IndexByte(row.cells[c], ',') >= 0:
-				if commas++; groupedThousands.Match(row.cells[c]) {
-					if doubtful++; doubtful == 1 {
-						example = fmt.Sprintf("%s in line %d, column %d", quote(row.cells[c]), row.line, c+1)
-					}
-				}
-			}
-		}
-	}
-	switch {
-	case commas == 0 && points == 0 && t.separator == ';':
-		return ",.", nil
-	case commas <= points:
-		return ".", nil
-	case doubtful == commas && t.separator != ';':
-		return "", fmt.Errorf("%w: the comma of %s may mark decimals or thousands: pass --decimal-comma, or save the file without thousands separators", ErrAmbiguous, example)
-	}
-	return ",", nil
 }

@@ -111,7 +111,9 @@ type window struct {
 	unread  []byte
 	line    int64 // of the first unread byte
 	newline byte
-	err     error // why nothing follows unread
+	// plainQuotes says that a quote in a table is a character like any other.
+	plainQuotes bool
+	err         error // why nothing follows unread
 }
 
 func (w *window) atEnd() bool { return errors.Is(w.err, io.EOF) }

@@ -33,7 +33,8 @@ func newJSONReader(w *window, format Format) *jsonReader {
 	if format == JSONL {
 		values = func(at *Position) ([]byte, error) { return nextJSONLine(w, at) }
 	}
-	return &jsonReader{records: &jsonRecords{values: values}, index: map[string]int{}}
+	outer := format == JSON && bytes.HasPrefix(trim(w.unread), []byte("{"))
+	return &jsonReader{records: &jsonRecords{values: values, outer: outer}, index: map[string]int{}}
 }
 
 func openJSON(w *window, format Format, opts Options) (*source, error) {
@@ -44,7 +45,10 @@ func openJSON(w *window, format Format, opts Options) (*source, error) {
 	}
 	p := newPlan(nil)
 	if len(columns) > 0 {
-		if p, err = planColumns(columns, opts); err != nil {
+		p, err = planColumns(columns, opts)
+		if err != nil && j.records.outer && columns[0].rows == 1 {
+			return nil, fmt.Errorf("%w; the file is one object, read as one record: if it holds many, %s", err, saveAsLines)
+		} else if err != nil {
 			return nil, err
 		}
 	}

@@ -12,8 +12,9 @@ import (
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
-// The functions here only find where JSON values begin and end, so that vectors, which are nearly
-// all of a file, go straight to parseVector. Everything else is decoded by encoding/json.
+// The functions here find where JSON values begin and end, so that vectors, which are nearly all of
+// a file, go straight to parseVector. Metadata is split the same way, since encoding/json refuses
+// the NaN that Python writes.
 
 var structural = [256]bool{'"': true, '[': true, ']': true, '{': true, '}': true}
 

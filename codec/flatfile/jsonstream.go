@@ -42,12 +42,6 @@ func holdsRecords(b []byte) bool {
 	return i < len(b) && b[0] == '[' && (b[i] == '{' || b[i] == '[')
 }
 
-// listNames are the keys under which APIs and other stores put their records.
-var listNames = []string{"data", "embeddings", "vectors", "points", "records", "items", "rows", "results", "documents"}
-
-// parallelNames are the keys of lists that run beside a list of vectors, and what each holds.
-var parallelNames = map[string]string{"ids": "id", "documents": "text", "texts": "text", "metadatas": "metadata", "labels": "label"}
-
 // A jsonDocument yields the values of a JSON text, going into outer arrays so that they are
 // never held whole.
 type jsonDocument struct {
@@ -150,116 +144,9 @@ func (d *jsonDocument) enterMember() error {
 	case slices.Contains(listNames, key) && holdsRecords(b):
 		d.enter()
 		return nil
-	case b[0] == '[':
-		return fmt.Errorf("an object of over %d MB can hold only a list of records, under a key such as \"data\", and this has a list under %s: save it as JSON Lines", wholeObjectBytes>>20, quote(key))
+	case b[0] == '[' || b[0] == '{' && slices.Contains(vectorNames, key):
+		return fmt.Errorf("an object of over %d MB can hold only a list of records, under a key such as \"data\", and this has other data under %s: %s", wholeObjectBytes>>20, quote(key), saveAsLines)
 	}
 	_, err = d.value(maxRowBytes)
 	return err
-}
-
-// jsonRecords splits values into the members of records. A value is a record, a bare vector, or
-// something that lists either, such as an API's response.
-type jsonRecords struct {
-	values  func(at *Position) ([]byte, error)
-	flat    bool // every object is a record
-	members []member
-
-	listed   []member            // what is left of the current list
-	parallel map[string][]member // and of the lists beside it
-	lastLine int64
-	onLine   int64
-}
-
-// bareVector is the key under which a vector without a record around it is passed on.
-const bareVector = "vector"
-
-// next returns the members of a record, which are valid until the next call.
-func (j *jsonRecords) next(at *Position) ([]member, error) {
-	members, err := j.nextMembers(at)
-	if at.Line != j.lastLine {
-		j.lastLine, j.onLine = at.Line, 0
-	}
-	if j.onLine++; j.onLine > 1 || len(j.listed) > 0 {
-		at.Row = j.onLine
-	} else {
-		at.Row = 0
-	}
-	return members, err
-}
-
-func (j *jsonRecords) nextMembers(at *Position) ([]member, error) {
-	for len(j.listed) == 0 {
-		value, err := j.values(at)
-		if err != nil {
-			return nil, err
-		}
-		members, err := j.split(value)
-		if err != nil || j.flat {
-			return members, err
-		}
-		if isList, err := j.openList(members); !isList {
-			return members, nil
-		} else if err != nil {
-			j.listed = nil
-			return nil, badRow("", err)
-		}
-	}
-	members, err := j.split(j.listed[0].value)
-	j.listed = j.listed[1:]
-	for _, key := range []string{"id", "text", "metadata", "label"} {
-		if list := j.parallel[key]; len(list) > 0 {
-			members, j.parallel[key] = append(members, member{key, list[0].value}), list[1:]
-		}
-	}
-	return members, err
-}
-
-func (j *jsonRecords) split(value []byte) (members []member, err error) {
-	if value[0] == '[' {
-		return append(j.members[:0], member{bareVector, value}), nil
-	}
-	if members, err = splitJSON(value, j.members[:0]); err != nil {
-		return nil, badRow("", err)
-	}
-	if len(members) > maxCells {
-		return nil, badRow("", errTooManyCells)
-	}
-	j.members = members
-	return members, nil
-}
-
-// openList starts on the list of records that the members hold, if they have no vector of their own.
-func (j *jsonRecords) openList(members []member) (isList bool, err error) {
-	for i, m := range members { // Cohere's API puts the list under the type of its numbers
-		if m.key == "embeddings" && m.value[0] == '{' {
-			if typed, _ := splitJSON(m.value, nil); len(typed) == 1 && holdsRecords(typed[0].value) {
-				members[i].value = typed[0].value
-			}
-		}
-	}
-	i := slices.IndexFunc(members, func(m member) bool {
-		return holdsRecords(m.value) && (len(members) == 1 || slices.Contains(listNames, normalName(m.key)))
-	})
-	if i < 0 || slices.ContainsFunc(members, func(m member) bool {
-		return jsonShape(m.value) == vectorShape && parallelNames[normalName(m.key)] == ""
-	}) {
-		return false, nil
-	}
-	if j.listed, err = splitJSON(members[i].value, nil); err != nil {
-		return true, err
-	}
-	j.parallel = map[string][]member{}
-	for k, m := range members {
-		key := parallelNames[normalName(m.key)]
-		if key == "" || k == i || m.value[0] != '[' {
-			continue
-		}
-		if j.parallel[key], err = splitJSON(m.value, nil); err != nil {
-			return true, err
-		}
-		if len(j.parallel[key]) != len(j.listed) {
-			return true, fmt.Errorf("there are %d %s for %d vectors", len(j.parallel[key]), quote(m.key), len(j.listed))
-		}
-	}
-	return true, nil
 }

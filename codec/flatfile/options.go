@@ -1,6 +1,7 @@
 package flatfile
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -69,6 +70,8 @@ type Options struct {
 	Header        Header // --header, --no-header
 	// DecimalComma (--decimal-comma) says that 1,234 in a table is a little over one.
 	DecimalComma bool
+	// DecimalPoint (--decimal-point) says the same of 1.234, which is doubted between semicolons.
+	DecimalPoint bool
 	// IDs (--ids) is the path of a text file with an ID on each line, one for each record.
 	IDs string
 	// Metadata (--metadata) is the path of a table or a JSON Lines file with a row for each record.
@@ -95,17 +98,11 @@ func (m Mapping) String() string {
 	if m.Layout != "" {
 		format += " (" + m.Layout + ")"
 	}
-	orNone := func(s string) string {
-		if s == "" {
-			return None
-		}
-		return s
-	}
 	const shown = 12
 	metadata := strings.Join(m.Metadata[:min(shown, len(m.Metadata))], ", ")
 	if len(m.Metadata) > shown {
 		metadata += fmt.Sprintf(" and %d more", len(m.Metadata)-shown)
 	}
 	return fmt.Sprintf("%s; ID: %s; vector: %s; text: %s; metadata: %s",
-		format, orNone(m.ID), orNone(m.Vector), orNone(m.Text), orNone(metadata))
+		format, cmp.Or(m.ID, None), cmp.Or(m.Vector, None), cmp.Or(m.Text, None), cmp.Or(metadata, None))
 }

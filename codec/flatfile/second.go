@@ -91,25 +91,35 @@ func (r *Reader) addSecondFile(path string, rows int64, open func(w *window, hea
 	if in.file == nil || in.isDir {
 		return fmt.Errorf("%s: IDs and metadata must come from a regular file, since it is read twice", path)
 	}
-	openWith := func(header bool) func(*input) (*source, error) {
+	openWith := func(header, plainQuotes bool) func(*input) (*source, error) {
 		return func(in *input) (*source, error) {
 			w, err := in.plainText()
 			if err != nil {
 				return nil, err
 			}
+			w.plainQuotes = plainQuotes
 			return open(w, header)
 		}
 	}
 	// The first row is a header if it clearly looks like one, or if that makes the counts agree.
-	have, err := countRows(path, openWith(false))
-	header := have != rows
-	if err == nil && header {
-		have, err = countRows(path, openWith(true))
+	// The counts also show a projector's TSV, which quotes nothing and may have " as a word.
+	var have int64
+	var chosen func(*input) (*source, error)
+	for i, reading := range []struct{ header, plainQuotes bool }{{true, false}, {false, false}, {true, true}, {false, true}} {
+		candidate := openWith(reading.header, reading.plainQuotes)
+		n, countErr := countRows(path, candidate)
+		fits := countErr == nil && (n == rows || rows < 0)
+		if i == 0 || fits {
+			have, chosen, err = n, candidate, countErr
+		}
+		if fits {
+			break
+		}
 	}
 	if err != nil {
 		return err
 	}
-	if second.src, err = openWith(header)(in); err != nil {
+	if second.src, err = chosen(in); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	from := second.src.mapping

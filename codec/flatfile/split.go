@@ -79,7 +79,7 @@ func (s *splitter) split(b []byte) (int, error) {
 			break
 		}
 		start := i
-		if i < eol && b[i] >= '"' && (b[i] == '"' || b[i] == '[') {
+		if i < eol && b[i] >= '"' && (b[i] == '"' && !s.w.plainQuotes || b[i] == '[') {
 			if i = s.skipEnclosed(b, i, eol); i > eol {
 				eol = s.lineEnd(b, i)
 			}

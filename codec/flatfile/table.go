@@ -52,9 +52,7 @@ func openTable(w *window, opts Options) (*source, error) {
 	}
 	t := newTable(w, sample.separator, p)
 	t.guarded = strings.Join(names, ",")+"\n" == csvHeader
-	if opts.DecimalComma {
-		t.points = ","
-	} else if t.points, err = sample.findPoints(data, p.vector); err != nil {
+	if t.points, err = sample.findPoints(data, p.vector, opts); err != nil {
 		return nil, err
 	}
 	if planErr != nil {
@@ -62,6 +60,9 @@ func openTable(w *window, opts Options) (*source, error) {
 	}
 	if t.points == "," {
 		layout += ", decimal commas"
+	}
+	if names == nil && len(p.columns) < sample.width { // a separator after each row, or lost coordinates
+		layout += fmt.Sprintf(", nothing after column %d", len(p.columns))
 	}
 	return &source{mapping: p.mapping(CSV, layout), next: t.next}, t.skipTo(data[0].line)
 }
@@ -139,8 +140,29 @@ func (t *table) next(at *Position) (plugin.Record, error) {
 			return plugin.Record{}, err
 		}
 		record, err := t.record(cells)
+		if err == nil && totalNames[string(cells[0])] && t.plan.has(coordinateRole) && t.isAtEnd() {
+			return record, badRow("", errTotals)
+		}
 		if err == nil || !t.isComment(cells) && !t.isHeader(cells) {
 			return record, err
+		}
+	}
+}
+
+// totalNames are what spreadsheets and people put before a last row of sums or means.
+var totalNames = map[string]bool{
+	"Total": true, "TOTAL": true, "Totals": true, "Total:": true, "Grand Total": true, "Sum": true, "SUM": true, "Average": true, "Mean": true,
+	"Summe": true, "Gesamt": true, "Ergebnis": true, "Gesamtergebnis": true, "Totaal": true, "Totale": true, "Suma": true, "Итого": true, "合計": true, "合计": true,
+}
+
+var errTotals = errors.New("the last row looks like a spreadsheet's totals: delete it or, if it is a record, move it up")
+
+// isAtEnd reports whether no row follows. It may move the window.
+func (t *table) isAtEnd() bool {
+	for {
+		ahead := splitter{w: t.w.preview(), separator: t.separator}
+		if _, err := ahead.next(&Position{}); !errors.Is(err, errBeyondSample) || t.w.more() != nil {
+			return errors.Is(err, io.EOF)
 		}
 	}
 }
@@ -178,7 +200,9 @@ func (t *table) record(cells [][]byte) (plugin.Record, error) {
 			record.Vector, err = parseVector(cell, t.dim)
 			t.dim = len(record.Vector)
 		default:
-			if len(cell) > 0 {
+			if t.hidesRows(cell) {
+				err = errHiddenRows
+			} else if len(cell) > 0 {
 				err = put(&record, p.roles[i], p.columns[i].key(), t.value(i, cell))
 			}
 		}
@@ -187,6 +211,22 @@ func (t *table) record(cells [][]byte) (plugin.Record, error) {
 		}
 	}
 	return record, nil
+}
+
+var errHiddenRows = errors.New("a quote opens here and closes in a later row, taking in the rows between: save the file with its cells quoted, or as JSON Lines")
+
+// hidesRows reports whether a quoted cell is really several rows. Many TSV files quote nothing, and
+// one whose text starts with a quote in one row and ends with one in another still splits evenly.
+func (t *table) hidesRows(cell []byte) bool {
+	if t.separator != '\t' {
+		return false
+	}
+	breaks := bytes.Count(cell, []byte{t.w.newline})
+	if breaks == 0 || bytes.Count(cell, []byte{'\t'}) != breaks*(len(t.shapes)-1) {
+		return false
+	}
+	parts := bytes.FieldsFunc(cell, func(c rune) bool { return c == '\t' || c == rune(t.w.newline) })
+	return slices.ContainsFunc(parts, func(part []byte) bool { return shapeOf(part) == vectorShape || isNumber(part) })
 }
 
 func (t *table) parseFloat(cell []byte) (float32, error) {
@@ -208,6 +248,8 @@ func (t *table) value(column int, cell []byte) any {
 		return s
 	case strings.EqualFold(s, "true") || strings.EqualFold(s, "false"):
 		return len(s) == len("true")
+	case t.points == "," && groupedThousands.Match(cell) && bytes.IndexByte(cell, '.') >= 0:
+		return s // 1.234 is no fraction here
 	case t.shapes[column] == numberShape || t.shapes[column] == missingShape:
 		if t.points[0] == ',' {
 			cell = bytes.Replace(cell, []byte(","), []byte("."), 1)

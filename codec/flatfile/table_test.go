@@ -79,7 +79,16 @@ func TestTableColumns(t *testing.T) {
 		{name: "open-range.csv", content: "1,0.5,2\n2,1,3\n", opts: Options{IDColumn: "1", VectorColumns: "2-"}, want: "1[0.5 2] 2[1 3]"},
 		{name: "no-id.csv", content: "id,x\n4,2\n", opts: Options{IDColumn: None}, want: `[2]{"id":4}`},
 		{name: "comma.tsv", content: "1,234\t5,678\n", opts: Options{DecimalComma: true}, want: "[1.234 5.678]"},
+		{name: "named-index.csv", content: "item,0,1,2\n7,0.5,1,2\n", opts: Options{IDColumn: "item"}, want: "7[0.5 1 2]"},
+		{name: "point.csv", content: "1.234;5\n", opts: Options{DecimalPoint: true}, want: "[1.234 5]"},
+		{name: "sure-point.csv", content: "1.234;0.5\n", want: "[1.234 0.5]"},
+		{name: "grouped-metadata.csv", content: "x;label\n0,5;1.234\n", want: `[0.5]{"label":"1.234"}`},
+		{name: "total-as-word.csv", content: "id,x,y\nTotal,1,2\nb,3,4\n", want: "Total[1 2] b[3 4]"},
+		{name: "code.tsv", content: "text\tvec\n\"if a {\n\tb }\"\t[1]\n", want: `[1]"if a {\n\tb }"`},
 
+		{name: "unquoted.tsv", content: "id\ttext\tvec\na\t\"Stop.\t[1]\nb\tGo.\t[2]\nc\tNow.\"\t[3]\n", fails: []string{"line 2, column 2", "later row"}},
+		{name: "totals.csv", content: "id,x,y\na,1,2\nb,3,4\nTotal,4,6\n,,\n", fails: []string{"line 4", "totals"}},
+		{name: "grouped.csv", content: "x;y\n1.234;2,5\n", fails: []string{`"1.234" has a point`}},
 		{name: "gap.csv", content: "x,y\n1,2\n3,\n", fails: []string{`line 3, column 2 ("y")`, "missing"}},
 		{name: "mark.csv", content: "1,?,3\n4,5,6\n", fails: []string{"line 1, column 2", `"?"`}},
 		{name: "all-gaps.csv", content: "x,y,z\n1,,2\n3,,4\n", fails: []string{"line 2, column 2"}},
@@ -116,6 +125,8 @@ func TestDoubtsNameTheirFlag(t *testing.T) {
 		"0,1,2\n3,4,5\n":                "--no-header",
 		"a,0,1\nb,0.5,0.5\n":            "--no-header",
 		"year,d0,d1\n1999,0.5,1\n":      "--vector-columns 2-3",
+		"x;y\n1.234;25\n900;12.500\n":   "--decimal-point",
+		"id,title,year\na,Emma,1815\n":  "--vector-columns 3",
 		"a,b\n[1 2],[3 4]\n":            "--vector-columns",
 		"x\ty\n1,234\t12\n5,678\t100\n": "--decimal-comma",
 	} {
@@ -136,5 +147,12 @@ func TestClassAfterWholeNumbersIsDoubted(t *testing.T) {
 	wantError(t, err, "column 3", "classes", "--vector-columns 1-2")
 	if records := must(drain(Open(save(t, "coordinates.csv", coordinates.String()), Options{}))); len(records[0].Vector) != 3 {
 		t.Errorf("got %v", records[0])
+	}
+}
+
+func TestAnEmptyLastColumnIsReported(t *testing.T) {
+	r := must(NewReader(strings.NewReader("0.5,2,\n3,4,\n"), "stdin", Options{}))
+	if got := r.Mapping().String(); !strings.Contains(got, "nothing after column 2") {
+		t.Errorf("the mapping is %s", got)
 	}
 }
