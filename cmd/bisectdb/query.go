@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,27 +87,11 @@ func (s *search) readFlags() (err error) {
 		return fmt.Errorf("-k is %d, and must be at least 1", s.query.K)
 	}
 	if s.vector != "" {
-		s.query.Vector, err = parseVector(s.vector)
-	}
-	return err
-}
-
-// parseVector reads numbers as they are typed or pasted: "1,2,3", "[1, 2, 3]" or "1 2 3".
-func parseVector(text string) ([]float32, error) {
-	text = strings.Trim(text, "[]{}() \t\r\n")
-	cells := strings.Fields(text)
-	if len(cells) == 0 || strings.Contains(text, ",") {
-		cells = strings.Split(strings.TrimSuffix(text, ","), ",")
-	}
-	vector := make([]float32, len(cells))
-	for i, cell := range cells {
-		x, err := strconv.ParseFloat(strings.TrimSpace(cell), 32)
-		if err != nil {
-			return nil, fmt.Errorf("--vector: item %d, %.40q, is not a number that float32 can hold", i+1, cell)
+		if s.query.Vector, err = flatfile.ParseVector(s.vector); err != nil {
+			return fmt.Errorf("--vector: %w", err)
 		}
-		vector[i] = float32(x)
 	}
-	return vector, nil
+	return nil
 }
 
 func (s *search) run(c *adapter.Collection) error {

@@ -26,7 +26,7 @@ func TestQueryLimits(t *testing.T) {
 
 func TestQueryForms(t *testing.T) {
 	sh := withDocuments(t)
-	for _, vector := range []string{"-1,9", "[-1, 9]", "-1 9", " {-1.0e0,+9} ", "[-1.\n 9.]"} {
+	for _, vector := range []string{"-1,9", "[-1, 9]", "-1 9", "tensor([-1., 9.])", " {-1.0e0,+9} ", "[-1.\n 9.]"} {
 		sh.same(sh.matchIDs("db --vector", vector), "b c a")
 	}
 	sh.same(sh.matchIDs("db --id a"), "b c")
@@ -65,8 +65,8 @@ func TestBadQueries(t *testing.T) {
 		"--id a -k 0":                   "at least 1",
 		"--id a --radius NaN":           "radius",
 		"--id a --header":               "need --file",
-		"--vector 1,,2":                 "item 2",
-		"--vector 1,1e39":               "item 2",
+		"--vector 1,,2":                 "coordinate 2",
+		"--vector 1,1e39":               "coordinate 2",
 		"--vector 1,NaN":                "NaN",
 		"--vector 1,2,3":                "has 3 numbers and the collection's have 2",
 		"--vector 1 2":                  `unexpected argument "2"`,

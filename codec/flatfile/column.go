@@ -37,69 +37,10 @@ func isUsualName(name string) bool {
 	return slices.Contains(slices.Concat(idNames, vectorNames, textNames, nestedNames, labelNames, indexNames, wordNames), normalName(name))
 }
 
-// A shape is what a cell, or most of a column, holds.
-type shape int
-
-const (
-	missingShape shape = iota
-	numberShape
-	vectorShape
-	textShape
-	objectShape
-	objectTextShape // JSON in a string
-	otherShape
-	shapes
-)
-
-var (
-	missingMarks = []string{"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "infinity", "-infinity"}
-	// dressedNumber matches numbers with units or grouped digits. They count as numbers so that
-	// their column is refused as coordinates rather than quietly left out.
-	dressedNumber = regexp.MustCompile(`^[-+−(]?[$€£]?-?(\d+|\d{1,3}([.,'’ \x{a0}\x{202f}]\d{3})+)([.,]\d+)?([eE][-+]?\d+)?[ \x{a0}]?[-%$€£)]?$`)
-)
-
 var (
 	keyName      = regexp.MustCompile(`[_ .-](?i:id)$|[a-z]I[dD]$|^(?i:docid)$`)
 	startsAsDate = regexp.MustCompile(`^"?\d{4}-\d\d-\d\d\b`)
 )
-
-// shapeOf classifies a cell of a table.
-func shapeOf(cell []byte) shape {
-	for _, point := range []byte(".,") {
-		if _, end := scanFloat(cell, 0, point); end == len(cell) {
-			return numberShape
-		}
-	}
-	cell = bytes.TrimSpace(cell)
-	if len(cell) < 64 {
-		if slices.Contains(missingMarks, strings.ToLower(string(cell))) {
-			return missingShape
-		}
-		if isNumber(cell) || dressedNumber.Match(cell) {
-			return numberShape
-		}
-	}
-	return stringShape(cell)
-}
-
-// stringShape tells vectors and JSON objects that are written in a string from plain text.
-func stringShape(s []byte) shape {
-	inner, bracketed := unwrap(s)
-	if len(s) > 1 && s[0] == '{' && (len(inner) == 0 || inner[0] == '"') {
-		return objectTextShape
-	}
-	end := slices.IndexFunc(inner, endsNumber)
-	if end < 0 {
-		end = len(inner)
-	}
-	if !isNumber(unwrapScalar(inner[:end])) {
-		return textShape
-	}
-	if vector, err := parseVector(s, 0); bracketed && (err == nil || end < len(inner)) || len(vector) > 1 {
-		return vectorShape
-	}
-	return textShape
-}
 
 // A column is a table's column or a record's key, with what a sample of its cells held.
 type column struct {
@@ -194,77 +135,4 @@ func (c *column) String() string {
 		return strconv.Itoa(c.position)
 	}
 	return fmt.Sprintf("%d (%s)", c.position, quote(c.name))
-}
-
-// findColumn looks a column up by name, then by name in any letter case, then by position.
-func findColumn(columns []*column, spec string) int {
-	if spec = strings.TrimSpace(spec); spec == "" {
-		return -1
-	}
-	if i := slices.IndexFunc(columns, func(c *column) bool { return c.name == spec }); i >= 0 {
-		return i
-	}
-	if i := slices.IndexFunc(columns, func(c *column) bool { return strings.EqualFold(c.name, spec) }); i >= 0 {
-		return i
-	}
-	if position, err := strconv.Atoi(spec); err == nil && position >= 1 && position <= len(columns) {
-		return position - 1
-	}
-	return -1
-}
-
-// findColumns resolves a list of columns and ranges.
-func findColumns(columns []*column, spec string) ([]int, error) {
-	if i := findColumn(columns, spec); i >= 0 {
-		return []int{i}, nil
-	}
-	var found []int
-	for part := range strings.SplitSeq(spec, ",") {
-		first, last := findRange(columns, part)
-		if first < 0 {
-			return nil, noSuchColumn("--vector-columns", part, columns)
-		}
-		for i := first; i <= last; i++ {
-			found = append(found, i)
-		}
-	}
-	return found, nil
-}
-
-func findRange(columns []*column, spec string) (first, last int) {
-	if i := findColumn(columns, spec); i >= 0 {
-		return i, i
-	}
-	for i := range len(spec) { // names may have dashes of their own
-		if spec[i] != '-' && spec[i] != ':' {
-			continue
-		}
-		from, to := spec[:i], spec[i+1:]
-		first, last = findColumn(columns, from), findColumn(columns, to)
-		if to == "" {
-			last = len(columns) - 1
-		} else if position, err := strconv.Atoi(from); err == nil && last >= 0 && to == strconv.Itoa(last+1) && columns[last].name != to {
-			first = position - 1 // under a header of 0,1,2: a range that ends at a position starts at one
-		}
-		if first >= 0 && last >= first {
-			return first, last
-		}
-	}
-	return -1, -1
-}
-
-func noSuchColumn(flag, spec string, columns []*column) error {
-	return fmt.Errorf("%s: there is no column %s; positions count from 1, and the columns are %s", flag, quote(spec), listColumns(columns))
-}
-
-func listColumns(columns []*column) string {
-	var names []string
-	for i, c := range columns {
-		if i < 8 || i == len(columns)-1 {
-			names = append(names, c.String())
-		} else if i == 8 {
-			names = append(names, "…")
-		}
-	}
-	return strings.Join(names, ", ")
 }

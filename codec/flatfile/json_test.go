@@ -87,3 +87,9 @@ func TestWords(t *testing.T) {
 		c.run(t)
 	}
 }
+
+func TestLargeFrameIsRefused(t *testing.T) {
+	content := `{"embedding":{` + strings.Repeat(`"0":[1],`, wholeObjectBytes/7) + `"1":[2]}}`
+	_, err := drain(NewReader(strings.NewReader(content), "frame.json", Options{}))
+	wantError(t, err, "32 MB", "JSON Lines")
+}

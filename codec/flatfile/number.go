@@ -130,6 +130,10 @@ func unwrap(b []byte) (inner []byte, bracketed bool) {
 	return b, bracketed
 }
 
+// ParseVector reads one vector as it is typed or printed, such as "1,2,3", "[1 2 3]" or
+// "tensor([1., 2., 3.])", by the same rules as a vector in a table's cell.
+func ParseVector(text string) ([]float32, error) { return parseVector([]byte(text), 0) }
+
 // parseVector reads numbers that are separated by commas, semicolons or white space, in brackets
 // or not. The vector is expected to have about size numbers.
 func parseVector(cell []byte, size int) ([]float32, error) {
