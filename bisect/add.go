@@ -2,8 +2,6 @@ package bisect
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
 )
@@ -17,8 +15,8 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	if keys[0] <= ix.LastKey() || !slices.IsSorted(keys) {
-		return fmt.Errorf("bisect: keys must ascend from above %d", ix.LastKey())
+	if err := checkKeys(keys, ix.LastKey()); err != nil {
+		return err
 	}
 	s := &ix.current
 	places, lengths := make([]place, len(keys)), make([]struct{ offset, lift float32 }, len(keys))
@@ -113,7 +111,7 @@ func (m *model) inBatches(ctx context.Context, source Source, keys []uint64, use
 			model: m, points: make([]float32, rows*m.stride), products: make([]float32, rows*columns),
 			zeros: make([]float32, m.stride), levels: make([]byte, m.stride),
 		}
-		return source.Vectors(keys[start:end], func(i int, vector []float32) {
+		return checkedVectors(source, m.metric, m.dimension, keys[start:end], func(i int, vector []float32) {
 			row := i % rowsPerProduct
 			norm, ok := m.point(e.points[row*m.stride:][:m.stride], vector)
 			e.outlier[row], e.lifts[row] = !ok, float32(norm*norm*(1+0x1p-20))

@@ -84,7 +84,7 @@ func (s *search) cellLimit(c *cell) float32 {
 	switch {
 	case s.lifted:
 		return s.limit + c.maxLift
-	case s.enterBelow > 0:
+	case s.enterBelow > 0 && !s.spare:
 		return max(s.limit, c.maxReach)
 	default:
 		return s.limit

@@ -41,14 +41,17 @@ func (c *cell) deadMask(word int) uint64 {
 
 func (c *cell) isDead(member uint32) bool { return c.deadMask(int(member/64))>>(member%64)&1 == 1 }
 
-// kill marks members as removed.
-func (c *cell) kill(members []uint32) {
+// kill marks live members as removed, and returns how many different ones they were.
+func (c *cell) kill(members []uint32) int {
+	slices.Sort(members)
+	members = slices.Compact(members)
 	dead := make([]uint64, (len(c.keys)+63)/64)
 	copy(dead, c.dead)
 	for _, member := range members {
 		dead[member/64] |= 1 << (member % 64)
 	}
 	c.dead, c.live = dead, c.live-len(members)
+	return len(members)
 }
 
 func (c *cell) setReach(member uint32, reach float32) {

@@ -61,18 +61,17 @@ func (ix *Index) LastKey() uint64 {
 // Keys lists, in ascending order, every key added since the index was built, removed or not.
 func (ix *Index) Keys() iter.Seq[uint64] { return slices.Values(ix.current.keys) }
 
-// Remove takes samples out of the index. The keys must differ; those not in it are ignored.
+// Remove takes samples out of the index. Keys that are not in it are ignored.
 func (ix *Index) Remove(keys []uint64) {
 	s := &ix.current
 	members := map[uint32][]uint32{}
 	for _, key := range keys {
 		if p, ok := s.find(key); ok {
 			members[p.cell] = append(members[p.cell], p.member)
-			s.live--
 		}
 	}
 	for cell, doomed := range members {
-		s.cells[cell].kill(doomed)
+		s.live -= s.cells[cell].kill(doomed)
 	}
 }
 
@@ -80,15 +79,18 @@ func (ix *Index) Remove(keys []uint64) {
 // being below the stored row's. A new index knows no reaches, whether it was built or read.
 func (ix *Index) SetReach(key uint64, reach float64) {
 	s := &ix.current
-	p, ok := s.find(key)
-	if !ok {
-		return
+	if p, ok := s.find(key); ok {
+		s.cells[p.cell].setReach(p.member, s.squaredReach(reach))
 	}
-	squared := s.loosen(reach * s.scale * reach * s.scale)
+}
+
+// squaredReach returns a reach as a cell holds it.
+func (m *model) squaredReach(reach float64) float32 {
+	squared := m.loosen(reach * m.scale * reach * m.scale)
 	if reach > 0 { // nothing can enter a row of reach 0, so that value must stay distinct
 		squared = math.Nextafter32(squared, math.MaxFloat32)
 	}
-	s.cells[p.cell].setReach(p.member, squared)
+	return squared
 }
 
 // Stale reports whether, after that many more samples, building afresh would repay its cost:

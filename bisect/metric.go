@@ -13,8 +13,13 @@ import (
 var metrics = []plugin.Metric{plugin.L2, plugin.Cosine, plugin.Dot}
 
 // Distance is the function that defines every reported distance. It gives the same bits on every
-// CPU. Both vectors must pass [CheckVector] for one dimension.
-func Distance(metric plugin.Metric, a, b []float32) float64 { return newRuler(metric, a).to(b) }
+// CPU. Both vectors should pass [CheckVector]; if their lengths differ, it is NaN.
+func Distance(metric plugin.Metric, a, b []float32) float64 {
+	if len(a) != len(b) {
+		return math.NaN()
+	}
+	return newRuler(metric, a).to(b)
+}
 
 // CheckMetric reports whether a metric is one that this package knows.
 func CheckMetric(metric plugin.Metric) error {

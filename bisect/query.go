@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -69,6 +70,34 @@ type Sample struct {
 	Vector []float32
 	// Payload is handed on to the Hit, which saves a store from reading the sample twice.
 	Payload []byte
+}
+
+// checkKeys reports whether keys ascend from above last.
+func checkKeys(keys []uint64, last uint64) error {
+	for _, key := range keys {
+		if key <= last {
+			return fmt.Errorf("bisect: key %d does not come after key %d", key, last)
+		}
+		last = key
+	}
+	return nil
+}
+
+// checkedVectors is [Source.Vectors], but visits nothing from the first vector that fails [CheckVector] on.
+func checkedVectors(source Source, metric plugin.Metric, dimension int, keys []uint64, visit func(int, []float32)) error {
+	var bad error
+	err := source.Vectors(keys, func(i int, vector []float32) {
+		if bad != nil {
+			return
+		}
+		if err := CheckVector(metric, dimension, vector); err != nil {
+			bad = fmt.Errorf("sample with key %d: %w", keys[i], err)
+			return
+		}
+		dimension = len(vector)
+		visit(i, vector)
+	})
+	return cmp.Or(err, bad)
 }
 
 // A Source holds the samples that an index has only codes of, under keys from 1 up. It must be

@@ -3,10 +3,14 @@ package bisect
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/bisectdb/bisectdb/plugin"
 )
 
 // A Neighbour is a sample and its Euclidean distance from another. Under the cosine metric that
@@ -60,9 +64,36 @@ type Link struct {
 
 // Link works out the rows of samples in the index, whose keys ascend. In the same pass it finds,
 // among the samples with keys below enterBelow, those that have each within their reach.
+// Samples must enter the rows in order of key, and no row may be longer than width.
 func (ix *Index) Link(ctx context.Context, source Source, keys []uint64, width int, enterBelow uint64) ([]Link, error) {
+	if width < 1 || width >= math.MaxInt32 {
+		return nil, fmt.Errorf("%w: a row width of %d", plugin.ErrSettings, width)
+	}
 	links := make([]Link, len(keys))
-	err := ix.searchAround(ctx, source, keys, width+1,
+	if err := ix.link(ctx, source, keys, links, width, enterBelow); !errors.Is(err, errCrowded) {
+		return links, err
+	}
+	c := crowd{ix, width, map[uint64]*smallest[float64]{}, map[place]float32{}}
+	defer c.restore()
+	for start, size := 0, 1; start < len(keys); {
+		end := min(start+size, len(keys))
+		switch err := ix.link(ctx, source, keys[start:end], links[start:end], width, enterBelow); {
+		case errors.Is(err, errCrowded):
+			size = max(1, size/4)
+		case err != nil:
+			return nil, err
+		default:
+			for ; start < end; start++ {
+				links[start].Reached = c.thin(links[start].Reached)
+			}
+			size *= 2
+		}
+	}
+	return links, nil
+}
+
+func (ix *Index) link(ctx context.Context, source Source, keys []uint64, links []Link, width int, enterBelow uint64) error {
+	return ix.searchAround(ctx, source, keys, width+1,
 		func(s *search) { s.enterBelow = enterBelow },
 		func(i int, s *search) {
 			row := Row{Reach: math.Inf(1)}
@@ -72,7 +103,6 @@ func (ix *Index) Link(ctx context.Context, source Source, keys []uint64, width i
 			row.trim(width)
 			links[i] = Link{row, s.reached}
 		})
-	return links, err
 }
 
 // Holders returns, in ascending order, the samples whose rows may list any of the given ones.
@@ -89,14 +119,27 @@ func (ix *Index) Holders(ctx context.Context, source Source, keys []uint64) ([]u
 				holders[n.Key] = struct{}{}
 			}
 		})
+	if errors.Is(err, errCrowded) { // naming every row once is cheaper
+		return ix.current.withRows(), nil
+	}
 	return slices.Sorted(maps.Keys(holders)), err
+}
+
+// withRows returns the keys of the live samples that have a reach, in ascending order.
+func (s *Snapshot) withRows() (keys []uint64) {
+	for i, p := range s.places {
+		if cell := &s.cells[p.cell]; !cell.isDead(p.member) && cell.reaches[p.member] != noReach {
+			keys = append(keys, s.keys[i])
+		}
+	}
+	return keys
 }
 
 // searchAround runs a search for a row from each of the samples.
 func (ix *Index) searchAround(ctx context.Context, source Source, keys []uint64, k int, adjust func(*search), done func(int, *search)) error {
 	snapshot := &ix.current
 	return snapshot.inGroups(ctx, source, len(keys), func(w *worker, first int) error {
-		err := source.Vectors(keys[first:first+len(w.searches)], func(i int, vector []float32) {
+		err := checkedVectors(source, snapshot.metric, snapshot.dimension, keys[first:first+len(w.searches)], func(i int, vector []float32) {
 			s := &w.searches[i]
 			s.start(snapshot, rowMetric(snapshot.metric), Query{Vector: slices.Clone(vector), K: k, Self: keys[first+i]})
 			s.forRow = true

@@ -70,6 +70,7 @@ type search struct {
 	forRow      bool
 	enterBelow  uint64
 	holdersOnly bool // list those samples unmeasured, even if their reach is 0, and nothing else
+	spare       bool // the query is a copy that can enter no row
 	reached     []Neighbour
 
 	point, coordinates, anchorDistances []float32

@@ -46,7 +46,7 @@ func filled(t testing.TB, metric plugin.Metric, n int, next func() []float32) *M
 
 // mixedQueries returns every kind of query: fresh and stored vectors, radii and subsets.
 func mixedQueries(rng *rand.Rand, m *Memory, next func() []float32) []Query {
-	keys := slices.Sorted(maps.Keys(m.source.samples))
+	keys := liveKeys(m)
 	stored := func() uint64 { return keys[rng.IntN(len(keys))] }
 	queries := make([]Query, 14)
 	for i := range queries {
@@ -155,7 +155,7 @@ func shapeNamed(name string) oracle.Shape {
 // A wrong bound seldom changes a top ten, so this asks for each of many samples at exactly its
 // own distance, where any bound that is too high loses it.
 func checkBounds(t *testing.T, m *Memory, next func() []float32) {
-	keys := slices.Sorted(maps.Keys(m.source.samples))
+	keys := liveKeys(m)
 	var queries []Query
 	var targets []uint64
 	for i := 0; i < len(keys); i += 1 + len(keys)/150 {

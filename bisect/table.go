@@ -2,7 +2,6 @@ package bisect
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -112,20 +111,14 @@ func (t *Table) Add(ctx context.Context, source Source, keys []uint64, saved fun
 
 // admit gives slots to new samples. Appending is safe, since no snapshot looks past its own length.
 func (s *TableSnapshot) admit(source Source, keys []uint64, last uint64) error {
-	for _, key := range keys {
-		if key <= last {
-			return fmt.Errorf("key %d does not come after key %d", key, last)
-		}
-		last = key
-	}
-	vectors := make([][]float32, len(keys))
-	if err := source.Vectors(keys, func(i int, v []float32) { vectors[i] = slices.Clone(v) }); err != nil {
+	if err := checkKeys(keys, last); err != nil {
 		return err
 	}
-	for i, v := range vectors {
-		if err := CheckVector(s.metric, s.dimension, v); err != nil {
-			return fmt.Errorf("sample with key %d: %w", keys[i], err)
-		}
+	vectors := make([][]float32, len(keys))
+	if err := checkedVectors(source, s.metric, s.dimension, keys, func(i int, v []float32) { vectors[i] = slices.Clone(v) }); err != nil {
+		return err
+	}
+	for _, v := range vectors {
 		s.dimension = len(v)
 		s.squares, s.blank = append(s.squares, kernel.ExactDot(v, v)), append(s.blank, 0)
 	}

@@ -76,7 +76,7 @@ func (t *trainer) draw(source Source, keys []uint64) error {
 	t.points = make([]float32, size*t.stride)
 	order := t.rng.Perm(size)
 	var lengths []float64
-	err := source.Vectors(drawn, func(i int, vector []float32) {
+	err := checkedVectors(source, t.metric, t.dimension, drawn, func(i int, vector []float32) {
 		copy(t.at(order[i]), vector)
 		if norm := length(vector); norm > 0 {
 			lengths = append(lengths, norm)

@@ -36,6 +36,29 @@ func (w *worker) measureForRow(s *search, c candidate, run *twinRun) Hit {
 	return hit
 }
 
+// isSpare reports whether the sorted candidates show that a search's sample can enter no row, because
+// width + 2 copies of it came before. Each other sample, even one of those copies, has then been offered
+// more of them than its row can list, so its reach ends at them. Without this, every zero vector
+// added to a collection of noise would be measured against all of it.
+func (w *worker) isSpare(s *search, candidates []candidate) bool {
+	wanted, zero := s.K+1, s.loosen(0)
+	if len(candidates) < wanted || candidates[wanted-1].lower > zero {
+		return false
+	}
+	for _, c := range candidates {
+		if c.key >= s.Self {
+			continue
+		}
+		if c.lower > zero || w.measureForRow(s, c, &w.twinRun).Distance > 0 {
+			return false
+		}
+		if wanted--; wanted == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *twins) leader(key uint64) uint64 {
 	t.mu.RLock()
 	defer t.mu.RUnlock()

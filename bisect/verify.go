@@ -27,7 +27,7 @@ func (w *worker) refine(s *search, c int, members []uint32) {
 		if lower > s.limit && !reached || cell.keys[member] == s.Self {
 			continue
 		}
-		s.candidates = append(s.candidates, candidate{lower, reached, cell.keys[member]})
+		w.propose(s, candidate{lower, reached, cell.keys[member]})
 		if s.uppers.offer(upper) && s.uppers.full() {
 			s.tighten(float64(s.uppers.largest()))
 		}
@@ -40,9 +40,15 @@ func (w *worker) refine(s *search, c int, members []uint32) {
 	}
 }
 
+func (w *worker) propose(s *search, c candidate) {
+	if s.candidates = append(s.candidates, c); c.reached {
+		w.noteReached(s)
+	}
+}
+
 // mayEnter reports whether a member's row is one that this search must look after.
 func (s *search) mayEnter(cell *cell, member uint32) bool {
-	if cell.keys[member] >= s.enterBelow {
+	if cell.keys[member] >= s.enterBelow || s.spare {
 		return false
 	}
 	return cell.reaches[member] > s.loosen(0) || s.holdersOnly && cell.reaches[member] != noReach
@@ -53,7 +59,7 @@ func (w *worker) takeAll(s *search, c int) {
 	cell := &w.cells[c]
 	take := func(member uint32) {
 		if key := cell.keys[member]; !cell.isDead(member) && s.eligible(key) {
-			s.candidates = append(s.candidates, candidate{-math.MaxFloat32, s.mayEnter(cell, member), key})
+			w.propose(s, candidate{-math.MaxFloat32, s.mayEnter(cell, member), key})
 		}
 	}
 	if s.listed != nil {
@@ -75,6 +81,12 @@ func (w *worker) verify(s *search) {
 	s.candidates = candidates[:0]
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.lower, b.lower) })
 	w.twinRun.leader = 0
+	if s.enterBelow > 0 && !s.holdersOnly && !s.spare && w.isSpare(s, candidates) {
+		s.spare, s.reached = true, nil
+		for i := range candidates {
+			candidates[i].reached = false
+		}
+	}
 	for i, c := range candidates {
 		switch {
 		case !w.going(i):

@@ -35,11 +35,13 @@ type worker struct {
 	dots    []int32
 	vector  []float32
 	twinRun twinRun
+
+	reachedRows int // by all the searches, repeats included
 }
 
 func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int) {
 	w.ctx, w.Snapshot, w.source, w.err = ctx, s, source, nil
-	w.queue, w.members = w.queue[:0], w.members[:0]
+	w.queue, w.members, w.reachedRows = w.queue[:0], w.members[:0], 0
 	anchorStride, frameStride := s.anchorMatrix.Stride(), 0
 	if s.frame != nil {
 		frameStride = s.frame.matrix.Stride()
