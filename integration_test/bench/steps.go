@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -101,12 +103,12 @@ func (b *bench) upsertEach(c *adapter.Collection, file *flatfile.Reader) error {
 }
 
 func (b *bench) search() error {
-	files, err := os.ReadDir(*storeDir)
-	for _, file := range files {
-		if info, err := file.Info(); err == nil {
-			b.report.DiskMiB += float64(info.Size()) / mib
+	err := filepath.Walk(*storeDir, func(_ string, file fs.FileInfo, err error) error {
+		if err == nil && !file.IsDir() {
+			b.report.DiskMiB += float64(file.Size()) / mib
 		}
-	}
+		return err
+	})
 	return errors.Join(err, b.warm(func(c *adapter.Collection) error {
 		b.answers = make([][]plugin.Match, len(b.queries))
 		stats := make([]plugin.Stats, len(b.queries))
