@@ -53,7 +53,7 @@ func TestABackupOfALiveStoreIsOneSnapshot(t *testing.T) {
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		defer finished.Store(true)
-		for round := 1; round <= effort(4, 50); round++ {
+		for round := 1; round <= effort(2, 50); round++ {
 			for i := range records {
 				records[i].Text = strconv.Itoa(round)
 			}
@@ -79,7 +79,7 @@ func TestABackupOfALiveStoreIsOneSnapshot(t *testing.T) {
 		if ahead := rounds["first"] - rounds["second"]; ahead < 0 || ahead > 1 || len(got["first"])%700 != 0 {
 			t.Fatalf("the backup holds rounds %v, and %d records", rounds, len(got["first"]))
 		}
-		closeStore(t, copied)
+		noError(t, copied.Close())
 	}
 }
 

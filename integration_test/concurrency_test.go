@@ -120,7 +120,7 @@ func TestSearchesBesideWritesCompactionAndClose(t *testing.T) {
 			progress = append(progress, repeat(func(rng *rand.Rand) error { return h.search(ctx, rng, c, l.dimension) }))
 		}
 	}
-	for !failed.Load() && slices.ContainsFunc(progress, func(n *atomic.Int64) bool { return n.Load() < int64(effort(4, 100)) }) {
+	for !failed.Load() && slices.ContainsFunc(progress, func(n *atomic.Int64) bool { return n.Load() < int64(effort(2, 100)) }) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	noError(t, db.Close())

@@ -74,8 +74,13 @@ func TestDamagedFiles(t *testing.T) {
 		if len(files[path]) == 0 {
 			continue
 		}
-		kinds := append([]string{"missing"}, slices.Repeat([]string{"truncated", "flipped", "flipped"}, effort(1, 40))...)
-		for _, kind := range kinds[:len(kinds)-1] {
+		kinds := []string{"missing", "truncated", "flipped"}
+		if *long {
+			kinds = append(kinds, slices.Repeat([]string{"truncated", "flipped", "flipped"}, 39)...)
+		} else if len(files[path]) < 1000 && filepath.Base(path) != "MANIFEST" { // it holds no data
+			kinds = kinds[rng.IntN(len(kinds)):][:1]
+		}
+		for _, kind := range kinds {
 			damaged, readOnly := with(files, path, harms[kind](rng, files[path])), rng.IntN(2) == 0
 			t.Run(filepath.Base(path)+" "+kind, func(t *testing.T) {
 				dir := writeFiles(t, damaged)
@@ -83,12 +88,12 @@ func TestDamagedFiles(t *testing.T) {
 				if errors.Is(err, plugin.ErrFormat) && path == "BISECTDB" {
 					return // a digit was flipped
 				}
-				report := expectRepair(t, dir, want)
+				report := expectRepair(t, dir, want, strings.HasSuffix(path, ".sst") || strings.HasSuffix(path, ".mem"))
 				if path := filepath.Ext(path); path == ".vlog" && kind == "flipped" && len(report.Lost) > 1 {
 					t.Errorf("one flipped bit lost %v", report.Lost)
 				}
-				if !slices.Contains([]string{".vlog", ".sst", ".mem"}, filepath.Ext(path)) {
-					expectHolds(t, openStore(t, dir), want)
+				if len(files[path]) < 1000 && len(report.Lost) > 0 {
+					t.Errorf("a file that holds no data lost %v", report.Lost)
 				}
 			})
 		}
@@ -160,8 +165,9 @@ func expectSame(t *testing.T, got, want plugin.Record) {
 	}
 }
 
-// expectRepair wants a repair to give a sound store, and to own up to every difference from want.
-func expectRepair(t *testing.T, dir string, want ledger) adapter.Report {
+// expectRepair wants a repair to give a sound store, and to own up to every difference from want. Only
+// if part of a table or a write-ahead log is lost may it say that it cannot tell.
+func expectRepair(t *testing.T, dir string, want ledger, treeDamaged bool) adapter.Report {
 	t.Helper()
 	db, err := adapter.Open(dir, adapter.ReadOnly())
 	if err == nil {
@@ -178,7 +184,7 @@ func expectRepair(t *testing.T, dir string, want ledger) adapter.Report {
 	for _, lost := range report.Lost {
 		kept.delete(lost.Collection, lost.ID)
 	}
-	if report.Incomplete { // the value log is intact, and has all of these
+	if report.Incomplete && treeDamaged { // the value log is intact, and has all of these
 		got, kept = ledger{"long": got["long"]}, ledger{"long": want["long"]}
 	}
 	if ids := got.differences(kept); len(ids) > 0 {
@@ -214,14 +220,14 @@ func TestDamageToOneRecordIsNamedAndLosesNoOther(t *testing.T) {
 		damaged := with(files, path, flip(files[path], place, 0x10))
 		dir := writeFiles(t, damaged)
 		expectError(t, useDamaged(t, dir, damaged, want, false), plugin.ErrCorrupt, `collection "long", record "new7"`)
-		if report := expectRepair(t, dir, want); len(report.Lost) != lost || report.Incomplete {
+		if report := expectRepair(t, dir, want, false); len(report.Lost) != lost || report.Incomplete {
 			t.Fatalf("the repair reported %+v", report)
 		}
 	}
 	// Erased flash memory reads like this, and Badger panics on it.
 	erased := bytes.Clone(files[path])
 	copy(erased[at-keyBytes-6:at], bytes.Repeat([]byte{0xff}, 64))
-	if report := expectRepair(t, writeFiles(t, with(files, path, erased)), want); len(report.Lost) > 0 || len(report.Damage) == 0 {
+	if report := expectRepair(t, writeFiles(t, with(files, path, erased)), want, false); len(report.Lost) > 0 || len(report.Damage) == 0 {
 		t.Fatalf("the repair reported %+v", report)
 	}
 }
@@ -232,7 +238,7 @@ func TestRepairReadsPastDamageToALogOrATable(t *testing.T) {
 		path, at := find(t, files, extension, text)
 		dir := writeFiles(t, with(files, path, flip(files[path], at, 1)))
 		expectError(t, errorOf(adapter.Open(dir)), plugin.ErrCorrupt, filepath.Base(path))
-		report := expectRepair(t, dir, want)
+		report := expectRepair(t, dir, want, false)
 		wrong := readLedger(t, openStore(t, dir)).differences(want)
 		if len(wrong) != len(report.Lost) || len(wrong) == 0 || len(wrong) > map[string]int{".mem": 1, ".sst": 40}[extension] {
 			t.Fatalf("%s: %q are wrong, and the repair reported %+v", path, wrong, report)

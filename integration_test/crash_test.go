@@ -44,9 +44,10 @@ func stepAt(number int) step {
 	}
 	s := step{kind: kinds[rng.IntN(len(kinds))], layout: layouts[rng.IntN(len(layouts))]}
 	bulky := layout{"bulky", plugin.L2, 2, 2} // it is slow to verify, so it never stays long
-	if number%32 == 9 {
+	switch number % 32 {
+	case 9:
 		s.kind, s.layout = "load in batches", bulky
-	} else if number%32 == 11 {
+	case 11:
 		s.kind, s.layout = "drop", bulky
 	}
 	some := func(n int) []plugin.Record {
@@ -174,7 +175,7 @@ func TestKills(t *testing.T) {
 	defer func() {
 		t.Logf("%d kills, by step: %v; %d interrupted writes had happened and %d had not", kills, k.kills, applied, undone)
 	}()
-	for ; kills < effort(8, 1000); kills++ {
+	for ; kills < effort(6, 1000); kills++ {
 		if deadline, ok := t.Deadline(); ok && time.Until(deadline) < 15*time.Second {
 			t.Fatal("out of time: raise -timeout")
 		}

@@ -35,13 +35,13 @@ func hog(t *testing.T, store string, bytes int) func() {
 }
 
 func TestAStoreThatFillsItsDisk(t *testing.T) {
-	for name, shape := range map[string]struct{ id, text, batch int }{
-		"value log": {1, 100_000, 10},
-		"tables":    {4000, 0, 100},
-		"undo log":  {4000, 0, 700},
+	for name, shape := range map[string]struct{ id, text, batch, disk int }{
+		"value log": {1, 100_000, 10, 60},
+		"tables":    {4000, 0, 100, 60},
+		"undo log":  {4000, 0, 700, 80},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir, rng, want := smallDisk(t, effort(80, 400)), newRand(), ledger{}
+			dir, rng, want := smallDisk(t, effort(shape.disk, 400)), newRand(), ledger{}
 			giveBack := hog(t, dir, 35<<20)
 			db, err := adapter.Open(dir)
 			noError(t, err)
