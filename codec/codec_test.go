@@ -179,6 +179,7 @@ func FuzzOtherValues(f *testing.F) {
 	f.Add(codec.Encode(codec.Undo{{Key: []byte("k")}}))
 	f.Add(codec.EncodeRow(bisect.Row{Reach: 2, Neighbours: []bisect.Neighbour{{Key: 300, Distance: 1}}}))
 	f.Add(codec.EncodeTableRow(bisect.TableRow{Keys: []bisect.KeyRun{{First: 1, Count: 2}}, Distances: []float32{1, 2}}))
+	f.Add([]byte{0xdd, 0x7f, 0xff, 0xff, 0xff}) // a list that claims two billion items
 	f.Add(backupOf(f, "key", "payload"))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		for i, err := range []error{

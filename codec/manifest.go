@@ -1,9 +1,11 @@
 package codec
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -77,11 +79,40 @@ func Encode[T Bookkeeping](value T) []byte {
 	return payload
 }
 
-// Decode reverses [Encode]. The payload must have passed [Unseal].
-func Decode[T Bookkeeping](payload []byte) (T, error) {
-	var value T
-	if err := msgpack.Unmarshal(payload, &value); err != nil {
+// Decode reverses [Encode].
+func Decode[T Bookkeeping](payload []byte) (value T, err error) {
+	const deepest = 2 // a list in a map, or a pair in a list
+	d := newDecoder(payload)
+	defer decoders.Put(d)
+	if err = d.skip(deepest); err == nil { // msgpack would allocate for any length that it is told
+		err = msgpack.Unmarshal(payload, &value)
+	}
+	if err != nil {
 		return value, corrupt(fmt.Sprintf("%T", value), err)
 	}
 	return value, nil
+}
+
+// skip passes over a value that has at most that many levels, and all the parts that it claims.
+func (d *decoder) skip(levels int) error {
+	parts := 0
+	code, err := d.PeekCode()
+	switch {
+	case err != nil:
+	case levels < 0, msgpcode.IsExt(code):
+		err = errors.New("it has an unexpected shape")
+	case msgpcode.IsString(code), msgpcode.IsBin(code):
+		_, err = d.bytes()
+	case isList(code):
+		parts, err = d.length(d.DecodeArrayLen())
+	case isMap(code):
+		parts, err = d.length(d.DecodeMapLen())
+		parts *= 2
+	default:
+		err = d.Skip()
+	}
+	for ; parts > 0 && err == nil; parts-- {
+		err = d.skip(levels - 1)
+	}
+	return err
 }

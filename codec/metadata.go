@@ -38,12 +38,20 @@ func (d *decoder) value(depth int) (any, error) {
 		return d.DecodeInt64()
 	case msgpcode.IsString(code):
 		return d.string()
-	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
+	case isList(code):
 		return d.list(depth + 1)
-	case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:
+	case isMap(code):
 		return d.fields(depth + 1)
 	}
 	return nil, fmt.Errorf("msgpack code %#x is no metadata value", code)
+}
+
+func isList(code byte) bool {
+	return msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32
+}
+
+func isMap(code byte) bool {
+	return msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32
 }
 
 func (d *decoder) list(depth int) ([]any, error) {
