@@ -45,6 +45,8 @@ func openEngine(dir string, acknowledged uint64, o options) (*engine, error) {
 		WithBypassLockGuard(true).                                 // the store's lock covers all its generations
 		WithDetectConflicts(false).                                // our writers take turns
 		WithCompression(badgeroptions.None).WithBlockCacheSize(0). // floats do not shrink
+		WithBlockSize(1 << 10).                                    // a search's reads are scattered, and small blocks cost fewer cache misses
+		WithVerifyValueChecksum(true).                             // or a damaged header makes Badger panic before our own CRC is reached
 		WithValueThreshold(valueThreshold).WithValueLogFileSize(valueLogBytes).
 		WithMemTableSize(16 << 20) // never lower it: recovery needs room for the old log
 	var err error
