@@ -24,6 +24,9 @@ func (db *DB) Backup(ctx context.Context, w io.Writer) error {
 		defer v.txn.Discard()
 		out := codec.NewBackupWriter(w, formatVersion)
 		err = v.export(ctx, db.root, func(key, sealed []byte) error {
+			if db.root.locate(key).kind == undoKind {
+				return nil
+			}
 			return out.Write(key[len(db.root):], sealed[:len(sealed)-codec.SealBytes])
 		})
 		if err != nil {
@@ -62,7 +65,7 @@ func restore(ctx context.Context, dir string, r io.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	_, statErr := os.Stat(dir)
+	created := isMissing(dir)
 	home, err := lockDirectory(dir, false)
 	if err != nil {
 		return err
@@ -88,7 +91,7 @@ func restore(ctx context.Context, dir string, r io.Reader) (err error) {
 		return errors.Join(home.establish(1, version), home.release())
 	}
 	err = errors.Join(err, home.release(), os.Remove(home.lock.Path()), os.Remove(home.gate.Path()))
-	if statErr != nil {
+	if created {
 		err = errors.Join(err, os.Remove(dir))
 	}
 	return err

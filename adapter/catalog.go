@@ -60,12 +60,16 @@ func (db *DB) recover() error {
 			space := db.root.collection(m.Number)
 			interrupted, err := v.interrupted(space)
 			switch {
-			case !interrupted:
+			case err != nil:
 				return err
-			case db.readOnly:
+			case interrupted && db.readOnly:
 				return errNeedsRecovery
+			case interrupted:
+				return db.rollBack(context.Background(), space)
+			case !db.readOnly:
+				db.warn("deleting an old undo log", db.clear(context.Background(), space.key(undoKind), nil))
 			}
-			return db.rollBack(context.Background(), space)
+			return nil
 		})
 	})
 	if err != nil || db.readOnly {
@@ -168,8 +172,7 @@ func (db *DB) forget(c *Collection) error {
 	err := db.writeCatalog(catalog, remove(db.root.named(manifestKind, c.name)), db.root.label("", c.current.Manifest))
 	if slices.Contains(db.catalog.Dropped, c.current.Number) {
 		delete(db.collections, c.name)
-		c.index = nil
-		c.publish(nil)
+		c.vacate()
 	}
 	return err
 }

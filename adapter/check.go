@@ -71,8 +71,7 @@ func (db *DB) Check(ctx context.Context) (report Report, err error) {
 	return report, err
 }
 
-func (db *DB) check(ctx context.Context, v view, report *Report) (err error) {
-	defer v.txn.engine.catchBadHeader(&err)
+func (db *DB) check(ctx context.Context, v view, report *Report) error {
 	if err := v.txn.engine.verifyTables(); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type Collection struct {
 	name   string
 	metric plugin.Metric
 
-	// current is replaced by whoever has the turn, under mu. It is nil once the collection is dropped.
+	// current is replaced by whoever has the turn, under mu. It is nil once dropped or closed.
 	mu      sync.RWMutex
 	current *state
 
@@ -170,6 +170,12 @@ func (c *Collection) publish(st *state) {
 	c.current = st
 	c.mu.Unlock()
 	old.release()
+}
+
+// vacate frees the memory of a collection that is dropped or closed, to which users may still refer.
+func (c *Collection) vacate() {
+	c.index = nil
+	c.publish(nil)
 }
 
 // inTurn runs work while nothing else can change the collection.

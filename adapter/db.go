@@ -51,9 +51,6 @@ func newDB(s storage, prefix string, o options) (*DB, error) {
 	return db, db.recover()
 }
 
-// options returns those for a further generation.
-func (db *DB) options() options { return options{log: db.log} }
-
 func (db *DB) start() *DB {
 	db.closing, db.startClose = context.WithCancel(context.Background())
 	db.close = sync.OnceValue(db.shutDown)
@@ -76,11 +73,12 @@ func (db *DB) shutDown() error {
 	db.startClose()
 	db.gate.Unlock()
 	db.calls.Wait()
-	if !db.hostClosed() {
-		for _, c := range db.collections {
-			c.warn("saving the index", c.saveIndex(context.Background(), closingShare))
-			c.current.release()
+	for _, c := range db.collections {
+		if db.hostClosed() {
+			c.current = nil // nothing is left to release its view to
 		}
+		c.warn("saving the index", c.saveIndex(context.Background(), closingShare))
+		c.vacate()
 	}
 	if db.attachment.host != nil {
 		attached.Delete(db.attachment)

@@ -28,6 +28,8 @@ const (
 	gateFile = "LOCK.open"
 	// generationName is that of a Badger database. Compaction and repair each write the next one.
 	generationName = "badger-%d"
+	// asideName is that of a folder for the generations up to that number, which a repair replaced.
+	asideName = "damaged-%d"
 )
 
 // A directory is a store's directory, locked.
@@ -77,10 +79,7 @@ func isStore(path string) (bool, error) {
 		return false, err
 	}
 	witnessed := slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == witnessFile })
-	// An interrupted creation leaves the first four, and a fresh volume or a file manager the rest.
-	files = slices.DeleteFunc(files, func(f fs.DirEntry) bool {
-		return slices.Contains([]string{lockFile, gateFile, witnessFile, markerFile, "lost+found", ".DS_Store", ".gitkeep"}, f.Name())
-	})
+	files = slices.DeleteFunc(files, isLitter)
 	switch {
 	case witnessed && len(generations(path)) > 0:
 		return false, corruptf("the file %s is damaged or missing", markerFile)
@@ -90,6 +89,20 @@ func isStore(path string) (bool, error) {
 		return false, fmt.Errorf("%w: the file %s is not a store's", plugin.ErrFormat, markerFile)
 	}
 	return false, nil
+}
+
+// isLitter reports whether a directory that holds only such files counts as empty.
+func isLitter(f fs.DirEntry) bool {
+	switch f.Name() {
+	case "lost+found", ".DS_Store", ".gitkeep": // of a fresh volume, a file manager or a checkout
+		return true
+	case markerFile: // which isStore judges by its text
+		return true
+	case lockFile, gateFile, witnessFile: // of an interrupted creation, unless the size says otherwise
+		info, err := f.Info()
+		return err == nil && (info.Size() == 0 || f.Name() == witnessFile && info.Size() == witnessBytes)
+	}
+	return false
 }
 
 func checkFormat(version int) error {
@@ -166,12 +179,29 @@ func (d *directory) nextGeneration() uint64 {
 	return slices.Max(append(generations(d.path), d.witness.generation)) + 1
 }
 
-// clearOtherGenerations deletes what an interrupted compaction left.
+// aside returns the folder for what the given generation replaces, if a repair wrote it.
+func (d *directory) aside(generation uint64) string {
+	return filepath.Join(d.path, fmt.Sprintf(asideName, generation-1))
+}
+
+// clearOtherGenerations deletes what an interrupted compaction left, and sets aside what a repair
+// has replaced. A repair makes the folder for that before it puts its own generation in force.
 func (d *directory) clearOtherGenerations() (err error) {
+	current := d.witness.generation
+	aside := d.aside(current)
 	for _, number := range generations(d.path) {
-		if number != d.witness.generation {
-			err = errors.Join(err, os.RemoveAll(d.generation(number)))
+		path := d.generation(number)
+		switch target := filepath.Join(aside, filepath.Base(path)); {
+		case number < current && !isMissing(aside) && isMissing(target):
+			err = errors.Join(err, os.Rename(path, target))
+		case number != current:
+			err = errors.Join(err, os.RemoveAll(path))
 		}
 	}
 	return err
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }

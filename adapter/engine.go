@@ -1,13 +1,11 @@
 package adapter
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"sync/atomic"
 
@@ -38,7 +36,7 @@ type engine struct {
 // openEngine opens or creates a database in dir, or in memory if that is "". It fails, changing
 // nothing, unless the files hold every commit up to the acknowledged version.
 func openEngine(dir string, acknowledged uint64, o options) (*engine, error) {
-	e := &engine{dir: dir, watch: &badgerLog{log: o.log, stuck: make(chan struct{})}}
+	e := &engine{dir: dir, watch: &badgerLog{log: o.log}}
 	settings := badger.DefaultOptions(dir).
 		WithReadOnly(o.readOnly).WithLogger(e.watch).WithMetricsEnabled(false).
 		WithSyncWrites(true).
@@ -59,7 +57,8 @@ func openEngine(dir string, acknowledged uint64, o options) (*engine, error) {
 		return nil, translate(err)
 	}
 	if e.hasOwnFiles() && !o.readOnly {
-		if err := disk.SyncDir(dir); err != nil { // Badger does not, after making a value log
+		// Badger syncs neither a new value log's name nor a new directory's.
+		if err := errors.Join(disk.SyncDir(dir), disk.SyncDir(filepath.Dir(dir))); err != nil {
 			return nil, errors.Join(err, e.close())
 		}
 	}
@@ -80,8 +79,11 @@ func prepareFiles(dir string, acknowledged uint64, readOnly bool) error {
 	if err != nil {
 		return err
 	}
-	if err := found.Tidy(); err != nil || readOnly {
-		return err
+	if err := found.Tidy(); err != nil {
+		return fmt.Errorf("it must be written to once, to recover from a crash: %w", err)
+	}
+	if readOnly {
+		return nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -103,22 +105,16 @@ func (e *engine) checkRoomToClose() error {
 }
 
 func (e *engine) close() error {
-	closed := make(chan error, 1)
-	go func() { closed <- e.Close() }()
-	select {
-	case err := <-closed:
-		if e.hasOwnFiles() && !e.Opts().ReadOnly {
-			_ = os.Remove(filepath.Join(e.dir, badgerfile.DiscardFile)) // a megabyte that nothing reads
-		}
-		return err
-	case <-e.watch.stuck:
-		return nil
+	err := e.Close()
+	if e.hasOwnFiles() && !e.Opts().ReadOnly {
+		_ = os.Remove(filepath.Join(e.dir, badgerfile.DiscardFile)) // a megabyte that nothing reads
 	}
+	return err
 }
 
 // delete closes the database and deletes its files, even on a full disk.
 func (e *engine) delete() (err error) {
-	if e.checkRoomToClose() != nil && !e.watch.leaked.Load() {
+	if e.checkRoomToClose() != nil {
 		err = e.DropAll() // which leaves nothing to write
 	}
 	return errors.Join(err, e.close(), os.RemoveAll(e.dir))
@@ -137,20 +133,6 @@ func (e *engine) verifyTables() (err error) {
 	return e.VerifyChecksum()
 }
 
-// catchBadHeader, when deferred, turns into an error the panic with which Badger meets a value
-// whose header is a run of set bits. It is for the work that reads everything.
-func (e *engine) catchBadHeader(err *error) {
-	cause := recover()
-	if cause == nil {
-		return
-	}
-	if e.watch == nil || !bytes.Contains(debug.Stack(), []byte("(*valueLog).Read")) {
-		panic(cause)
-	}
-	e.watch.leaked.Store(true)
-	*err = corruptf("a value log in %s is damaged", filepath.Base(e.dir))
-}
-
 func (e *engine) commit(txn *badger.Txn) error {
 	err := translate(txn.Commit())
 	if !e.hasOwnFiles() {
@@ -162,23 +144,16 @@ func (e *engine) commit(txn *badger.Txn) error {
 	return e.failure()
 }
 
-// A badgerLog forwards Badger's warnings and errors, and acts on those that show nowhere else.
+// A badgerLog forwards Badger's warnings and errors, and acts on the one that shows nowhere else.
 type badgerLog struct {
 	log *slog.Logger
 	// failure is that of a write. What is on disk is then unknown until the files are read again.
 	failure atomic.Pointer[error]
-	// After reading a value with a damaged length, Badger keeps a lock that it needs to close its
-	// value logs. stuck is closed when it gets that far, by when it has written everything.
-	leaked atomic.Bool
-	stuck  chan struct{}
 }
 
 func (b *badgerLog) Errorf(format string, args ...any) {
 	message := badgerMessage(format, args)
-	switch {
-	case strings.HasPrefix(format, "Invalid read: vp"):
-		b.leaked.Store(true)
-	case strings.HasPrefix(format, "Error while curlf sync"):
+	if strings.HasPrefix(format, "Error while curlf sync") { // the commit itself reports success
 		b.fail(errors.New(message))
 	}
 	b.log.Error(message)
@@ -186,12 +161,7 @@ func (b *badgerLog) Errorf(format string, args ...any) {
 
 func (b *badgerLog) Warningf(format string, args ...any) { b.log.Warn(badgerMessage(format, args)) }
 func (*badgerLog) Infof(string, ...any)                  {}
-
-func (b *badgerLog) Debugf(format string, _ ...any) {
-	if b.leaked.Load() && format == "Stopping garbage collection of values." {
-		close(b.stuck)
-	}
-}
+func (*badgerLog) Debugf(string, ...any)                 {}
 
 func badgerMessage(format string, args []any) string {
 	return "badger: " + strings.TrimSpace(fmt.Sprintf(format, args...))

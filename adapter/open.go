@@ -98,9 +98,10 @@ func recoverForReader(home *directory, o options) error {
 // a managed one. The store touches only keys that start with the prefix, never blocks the host's
 // writes and never closes its database: close the store first. Attach each prefix once at a time.
 //
-// Durability is the host's. Writes that have returned survive the end of the process under any
-// options, and a power loss only with SyncWrites. Disk space comes back when the host runs its
-// value-log garbage collection.
+// Durability is the host's. Unless its database is in memory, writes that have returned survive the
+// end of the process, and with SyncWrites a power loss too. Without VerifyValueChecksum, a damaged
+// value log can make Badger panic. Disk space comes back when the host runs its value-log garbage
+// collection.
 func Attach(host *badger.DB, prefix string, opts ...Option) (*DB, error) {
 	o := newOptions(opts)
 	db, err := attach(host, prefix, o)

@@ -2,10 +2,12 @@ package adapter
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/bisectdb/bisectdb/adapter/internal/badgerfile"
 	"github.com/bisectdb/bisectdb/plugin"
@@ -14,7 +16,8 @@ import (
 // Repair checks the store in a directory, which must not be open, and rebuilds it if it is damaged,
 // even so badly that it cannot be opened. It keeps every intact record, lists the lost ones, and
 // makes the rows and indexes afresh. It needs free space for a copy of the records, and sets the
-// damaged files aside rather than change them. If it is interrupted, run it again.
+// damaged files aside, with a copy of its report, rather than change them. If it is interrupted, run
+// it again.
 func Repair(ctx context.Context, dir string) (Report, error) {
 	report, err := repair(ctx, dir)
 	if err != nil {
@@ -64,11 +67,16 @@ func eachCollectionIn(dir string, visit func(*Collection) error) error {
 // returns which collections had all their rows.
 func (d *directory) rebuild(ctx context.Context, report *Report) (hadRows map[string]bool, err error) {
 	present := generations(d.path)
-	if err := d.witness.open(d.path, true); errors.Is(err, plugin.ErrCorrupt) && len(present) > 0 {
-		// A later generation may be a copy that was never finished.
-		d.witness.generation, report.Incomplete = present[0], len(present) > 1
-	} else if err != nil {
+	err = d.witness.open(d.path, true)
+	if err != nil && (!errors.Is(err, plugin.ErrCorrupt) || len(present) == 0) {
 		return nil, err
+	}
+	number := d.nextGeneration()
+	if len(present) > 0 && !slices.Contains(present, d.witness.generation) {
+		// Any generation but the first may be a copy that was never finished. So may the first, if
+		// the witness names another.
+		report.Incomplete = err == nil || len(present) > 1
+		d.witness.generation, d.witness.version = present[0], 0
 	}
 	found, err := badgerfile.Inspect(d.generation(d.witness.generation), d.witness.version)
 	if err != nil {
@@ -81,18 +89,28 @@ func (d *directory) rebuild(ctx context.Context, report *Report) (hadRows map[st
 	defer salvage.Close()
 	report.Incomplete = report.Incomplete || salvage.Gaps
 	s := &salvager{Salvage: salvage, root: rootKeyspace(""), report: report, hadRows: map[string]bool{}}
-	number := d.nextGeneration()
 	version, err := writeGeneration(ctx, d.generation(number), newOptions(nil), func(out *batch) error { return s.run(ctx, out) })
+	if err == nil {
+		err = saveReport(d.aside(number), *report)
+	}
 	if err == nil {
 		err = d.establish(number, version)
 	}
 	if err != nil {
 		return nil, err
 	}
-	report.SetAside = filepath.Join(d.path, fmt.Sprintf("damaged-%d", number-1))
-	err = os.MkdirAll(report.SetAside, 0o700)
-	for _, old := range present {
-		err = errors.Join(err, os.Rename(d.generation(old), filepath.Join(report.SetAside, filepath.Base(d.generation(old)))))
+	report.SetAside = d.aside(number)
+	return s.hadRows, d.clearOtherGenerations()
+}
+
+// saveReport keeps the list of lost records, which a repair that is killed could not return.
+func saveReport(dir string, report Report) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
 	}
-	return s.hadRows, err
+	f, err := os.Create(filepath.Join(dir, "report.json"))
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(f).Encode(report), f.Sync(), f.Close())
 }

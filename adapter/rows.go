@@ -64,7 +64,7 @@ type round struct{ start, end uint64 }
 // followRows takes retired records out of the rows, and moves the watermark up to target. It is the
 // one way that rows change, after any write, load or crash. The caller has the turn.
 func (c *Collection) followRows(ctx context.Context, target uint64) error {
-	e := &rowEditor{Collection: c, rows: map[uint64]*bisect.Row{}, watermark: c.current.Watermark}
+	e := c.newRowEditor()
 	if err := e.dropRetired(ctx); err != nil {
 		return err
 	}
@@ -79,6 +79,32 @@ func (c *Collection) followRows(ctx context.Context, target uint64) error {
 	return e.flush(ctx)
 }
 
+// mend makes the derived data that is missing or damaged. The caller has the turn.
+func (c *Collection) mend(ctx context.Context) error {
+	if err := c.provide(ctx, needs{vectors: true}); err != nil {
+		return err
+	}
+	if err := c.followRows(ctx, c.current.Watermark); err != nil {
+		return err
+	}
+	reaches, err := c.current.reaches(ctx)
+	if err != nil {
+		return err
+	}
+	e := c.newRowEditor()
+	for _, r := range reaches {
+		if math.IsInf(r.Distance, 1) {
+			e.thin = append(e.thin, r.Key)
+		}
+	}
+	if c.current.RowWidth == AllRows && c.current.Count > 0 {
+		if err := c.loadTable(ctx); err != nil {
+			return err
+		}
+	}
+	return e.flush(ctx)
+}
+
 // A rowEditor gathers changes to rows until they are committed.
 type rowEditor struct {
 	*Collection
@@ -86,6 +112,10 @@ type rowEditor struct {
 	thin      []uint64               // rows to make afresh
 	purged    []uint64
 	watermark uint64
+}
+
+func (c *Collection) newRowEditor() *rowEditor {
+	return &rowEditor{Collection: c, rows: map[uint64]*bisect.Row{}, watermark: c.current.Watermark}
 }
 
 // edit applies a change to a row, which reports whether it did anything.

@@ -69,15 +69,15 @@ func (k keyspace) locate(key []byte) (p place) {
 	return p
 }
 
-// derived reports whether what is kept here can be made again from the records.
-func (p place) derived() bool {
-	return p.kind == rowKind || p.kind == tableKind || p.kind == checkpointKind || p.kind == chunkKind
+// dispensable reports whether a snapshot is whole without what is kept here: data that can be made
+// again from the records, or an undo log, which in a snapshot has no mark.
+func (p place) dispensable() bool {
+	return p.kind == rowKind || p.kind == tableKind || p.kind == checkpointKind || p.kind == chunkKind || p.kind == undoKind
 }
 
 // export visits every key of a snapshot, in order, with its sealed value. Neither may be kept. It
-// leaves out derived data that is damaged, and fails if anything else is damaged or missing.
-func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed []byte) error) (err error) {
-	defer v.txn.engine.catchBadHeader(&err)
+// leaves out what is damaged and dispensable, and fails if anything else is damaged or missing.
+func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed []byte) error) error {
 	type tally struct {
 		collection uint32
 		kind       kind
@@ -86,14 +86,14 @@ func (v view) export(ctx context.Context, root keyspace, visit func(key, sealed 
 		return err
 	}
 	found := map[tally]int{}
-	err = v.scan(root, root, func(item *badger.Item) error {
+	err := v.scan(root, root, func(item *badger.Item) error {
 		p := root.locate(item.Key())
-		if p.kind == tickKind || p.kind == undoKind { // in a snapshot, an undo log is only litter
+		if p.kind == tickKind {
 			return nil
 		}
 		found[tally{p.collection, p.kind}]++
 		err := checked(item, func(sealed []byte) error { return visit(item.Key(), sealed) })
-		if err != nil && (!p.derived() || !errors.Is(err, plugin.ErrCorrupt)) {
+		if err != nil && (!p.dispensable() || !errors.Is(err, plugin.ErrCorrupt)) {
 			return err
 		}
 		return ctx.Err()

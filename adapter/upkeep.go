@@ -2,7 +2,10 @@ package adapter
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"github.com/bisectdb/bisectdb/plugin"
 )
 
 const upkeepInterval = time.Second
@@ -19,7 +22,9 @@ func (db *DB) keepUp() {
 		case <-ticker.C:
 		}
 		for _, c := range db.opened() {
-			c.warn("upkeep", db.call(context.Background(), c.keepUp))
+			if err := db.call(context.Background(), c.keepUp); !errors.Is(err, plugin.ErrNotFound) { // it may be dropped meanwhile
+				c.warn("upkeep", err)
+			}
 		}
 		if db.home != nil {
 			db.warn("syncing the witness", db.home.witness.sync())
@@ -47,43 +52,4 @@ func (c *Collection) renewView() {
 		<-c.turn
 	default: // the writer will publish one
 	}
-}
-
-// A reclaimer decides when a store should compact itself.
-type reclaimer struct {
-	commits   int64     // as of the last survey
-	notBefore time.Time // for the next
-}
-
-// reclaim compacts the store's files if more than half of them is waste.
-func (db *DB) reclaim(ctx context.Context, r *reclaimer) error {
-	const (
-		leastWaste  = 16 << 20
-		fileBytes   = 128 << 10 // what a file counts for, since each Open adds one however little it writes
-		surveyShare = 50        // surveys take at most one part in this many of the time
-	)
-	select {
-	case db.compacting <- struct{}{}:
-		defer func() { <-db.compacting }()
-	default:
-		return nil
-	}
-	start, commits := time.Now(), db.commits.Load()
-	if err := db.sweep(); err != nil || commits == r.commits || start.Before(r.notBefore) {
-		return err
-	}
-	used := measure(db.engine().dir)
-	size := used.tables + used.values + int64(used.files)*fileBytes
-	if r.commits = commits; size < leastWaste {
-		return nil
-	}
-	live, err := db.liveBytes(ctx)
-	r.notBefore = start.Add(surveyShare * time.Since(start))
-	if err != nil || size < 2*live+leastWaste {
-		return err
-	}
-	if err = db.rewrite(ctx, live); err != nil {
-		r.commits, r.notBefore = -1, time.Now().Add(time.Minute+surveyShare*time.Since(start))
-	}
-	return err
 }

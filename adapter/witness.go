@@ -13,7 +13,10 @@ import (
 
 // witnessFile holds two little-endian uint64s, sealed: the generation in force, and a Badger
 // version that it is known to have committed.
-const witnessFile = "WITNESS"
+const (
+	witnessFile  = "WITNESS"
+	witnessBytes = 16 + codec.SealBytes
+)
 
 // A witness tells a log that has lost its tail from one that a crash cut short, which look the same
 // to Badger. It is overwritten in place after each commit is on disk, and so is never ahead. It
@@ -31,7 +34,7 @@ func (w *witness) open(dir string, readOnly bool) error {
 		return err
 	}
 	payload, err := codec.Unseal([]byte(witnessFile), sealed)
-	if err != nil || len(payload) != 16 {
+	if err != nil || len(sealed) != witnessBytes {
 		return corruptf("the file %s is damaged or missing", witnessFile)
 	}
 	w.generation, w.version = binary.LittleEndian.Uint64(payload), binary.LittleEndian.Uint64(payload[8:])
@@ -45,7 +48,7 @@ func (w *witness) create(dir string, generation, version uint64) (err error) {
 	if w.file, err = os.OpenFile(filepath.Join(dir, witnessFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
-	return errors.Join(w.file.Truncate(16+codec.SealBytes), w.moveTo(generation, version))
+	return errors.Join(w.file.Truncate(witnessBytes), w.moveTo(generation, version))
 }
 
 // moveTo puts another generation in force, durably.

@@ -77,47 +77,68 @@ var churns = map[string]churn{
 	},
 }
 
-// wear returns the costs of a worn store after compaction, as ratios to a fresh one's.
-func wear(t testing.TB, wearOut churn, n, searches int) (disk, memory, search float64) {
-	dirs := [2]string{t.TempDir(), t.TempDir()}
-	var dbs [2]*adapter.DB
-	var cs [2]*adapter.Collection
-	for i, dir := range dirs {
-		db, err := adapter.Open(dir, failOnLog(t)) // openStore would keep it in memory
-		noError(t, err)
-		dbs[i], cs[i] = db, openCollection(t, db, "c")
+// A specimen is a store with one collection, "c".
+type specimen struct {
+	dir string
+	db  *adapter.DB
+	c   *adapter.Collection
+}
+
+// wear returns a worn store after compaction, and a fresh one with the same records.
+func wear(t testing.TB, wearOut churn, n int) (stores [2]specimen) {
+	for i := range stores {
+		dir := t.TempDir()
+		db := openStore(t, dir)
+		stores[i] = specimen{dir, db, openCollection(t, db, "c")}
 	}
-	records := wearOut(t, cs[0], n)
-	noError(t, dbs[0].Compact(t.Context()))
-	upsert(t, cs[1], records...)
-	var took, heap [2]float64
-	for _, q := range gaussian(newRand(), "q", searches, churnDimension) {
-		for i, c := range cs {
+	records, want := wearOut(t, stores[0].c, n), ledger{}
+	noError(t, stores[0].db.Compact(t.Context()))
+	upsert(t, stores[1].c, records...)
+	want.put("c", records...)
+	for _, s := range stores {
+		expectHolds(t, s.db, want)
+	}
+	return stores
+}
+
+// diskRatio closes the stores.
+func diskRatio(t testing.TB, stores [2]specimen) float64 {
+	noError(t, errors.Join(stores[0].db.Close(), stores[1].db.Close()))
+	return float64(diskBytes(stores[0].dir)) / float64(diskBytes(stores[1].dir))
+}
+
+// memoryRatio drops the collections to see what that frees. Closing would also free Badger's
+// memtable, whose fixed size hides any difference in the rest.
+func memoryRatio(t testing.TB, stores [2]specimen) float64 {
+	var freed [2]float64
+	for i, s := range stores {
+		before := heapBytes()
+		noError(t, s.db.Drop(t.Context(), "c"))
+		if freed[i] = before - heapBytes(); freed[i] <= 0 {
+			t.Fatalf("dropping a collection freed %v bytes", freed[i])
+		}
+	}
+	return freed[0] / freed[1]
+}
+
+func searchRatio(t testing.TB, stores [2]specimen) float64 {
+	var took [2]float64
+	for _, q := range gaussian(newRand(), "q", 2000, churnDimension) {
+		for i, s := range stores {
 			start := time.Now()
-			noError(t, errorOf(c.Search(t.Context(), plugin.Query{Vector: q.Vector, K: 10})))
+			noError(t, errorOf(s.c.Search(t.Context(), plugin.Query{Vector: q.Vector, K: 10})))
 			took[i] += time.Since(start).Seconds()
 		}
 	}
-	want := ledger{}
-	want.put("c", records...)
-	expectHolds(t, dbs[0], want)
-	noError(t, errors.Join(dbs[0].Close(), dbs[1].Close()))
-	// That has freed Badger's memtable, whose fixed size would hide any difference in the rest.
-	for i := range dbs {
-		before := heapBytes()
-		dbs[i], cs[i] = nil, nil
-		heap[i] = before - heapBytes()
-		runtime.KeepAlive(&dbs)
-		runtime.KeepAlive(&cs)
-	}
-	return float64(diskBytes(dirs[0])) / float64(diskBytes(dirs[1])), heap[0] / heap[1], took[0] / took[1]
+	return took[0] / took[1]
 }
 
 func TestCompactionUndoesChurn(t *testing.T) {
 	for name, wearOut := range churns {
 		t.Run(name, func(t *testing.T) {
-			disk, memory, _ := wear(t, wearOut, effort(60, 5000), 1)
-			if disk > 1.5 || !(memory > 0 && memory <= 1.5) {
+			n := effort(60, 5000)
+			disk, memory := diskRatio(t, wear(t, wearOut, n)), memoryRatio(t, wear(t, wearOut, n))
+			if disk > 1.5 || memory > 1.5 {
 				t.Errorf("a worn store takes %.2f times the disk of a fresh one, and %.2f times the memory", disk, memory)
 			}
 		})
@@ -129,10 +150,10 @@ func BenchmarkChurn(b *testing.B) {
 	for name, wearOut := range churns {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				disk, memory, search := wear(b, wearOut, 10_000, 2000)
-				b.ReportMetric(disk, "disk/fresh")
-				b.ReportMetric(memory, "memory/fresh")
-				b.ReportMetric(search, "search/fresh")
+				stores := wear(b, wearOut, 10_000)
+				b.ReportMetric(searchRatio(b, stores), "search/fresh")
+				b.ReportMetric(diskRatio(b, stores), "disk/fresh")
+				b.ReportMetric(memoryRatio(b, wear(b, wearOut, 10_000)), "memory/fresh")
 			}
 		})
 	}

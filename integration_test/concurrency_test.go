@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
@@ -77,6 +78,30 @@ func (h *history) search(ctx context.Context, rng *rand.Rand, c *adapter.Collect
 	return err
 }
 
+// dropWhileListing makes a collection, and wants a listing of it to outlast its being dropped.
+func dropWhileListing(ctx context.Context, db *adapter.DB, records []plugin.Record) error {
+	c, err := db.Collection("passing")
+	if err == nil {
+		_, err = c.Upsert(ctx, records...)
+	}
+	if err != nil {
+		return err
+	}
+	listed := 0
+	for _, err := range c.Records(ctx, plugin.Filter{}, "") {
+		if listed++; listed == 1 && err == nil {
+			err = db.Drop(ctx, "passing")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if listed != len(records) {
+		return fmt.Errorf("%d records are listed, of %d", listed, len(records))
+	}
+	return nil
+}
+
 // storeGoroutines returns the stacks of the goroutines that a store or Badger started.
 func storeGoroutines() []string {
 	dump := make([]byte, 4<<20)
@@ -111,6 +136,7 @@ func TestSearchesBesideWritesCompactionAndClose(t *testing.T) {
 	progress := []*atomic.Int64{
 		repeat(func(*rand.Rand) error { return db.Compact(ctx) }),
 		repeat(func(*rand.Rand) error { return errors.Join(errorOf(db.Check(ctx)), db.Backup(ctx, io.Discard)) }),
+		repeat(func(rng *rand.Rand) error { return dropWhileListing(ctx, db, gaussian(rng, "r", 300, 2)) }),
 	}
 	for _, l := range layouts {
 		c, h := l.open(t, db), &history{states: []map[string][]float32{{}}}
@@ -137,7 +163,11 @@ func TestSearchesBesideWritesCompactionAndClose(t *testing.T) {
 			want.put(name, point(id, v...))
 		}
 	}
-	expectHolds(t, openStore(t, dir), want)
+	db = openStore(t, dir)
+	if err := db.Drop(ctx, "passing"); !errors.Is(err, plugin.ErrNotFound) {
+		noError(t, err)
+	}
+	expectHolds(t, db, want)
 }
 
 func TestAListingOutlivesACompaction(t *testing.T) {

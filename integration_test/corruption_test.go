@@ -214,21 +214,34 @@ func find(t *testing.T, files map[string][]byte, extension, text string) (path s
 func TestDamageToOneRecordIsNamedAndLosesNoOther(t *testing.T) {
 	files, want := usedStore(t)
 	path, at := find(t, files, ".vlog", "\xa4new7")
-	// The second place is the length in the entry's header, which makes Badger keep a lock.
 	const keyBytes = 15 + 8
-	for place, lost := range map[int]int{at + 50: 1, at - keyBytes - 2: 0} {
-		damaged := with(files, path, flip(files[path], place, 0x10))
-		dir := writeFiles(t, damaged)
-		expectError(t, useDamaged(t, dir, damaged, want, false), plugin.ErrCorrupt, `collection "long", record "new7"`)
-		if report := expectRepair(t, dir, want, false); len(report.Lost) != lost || report.Incomplete {
-			t.Fatalf("the repair reported %+v", report)
-		}
-	}
-	// Erased flash memory reads like this, and Badger panics on it.
 	erased := bytes.Clone(files[path])
-	copy(erased[at-keyBytes-6:at], bytes.Repeat([]byte{0xff}, 64))
-	if report := expectRepair(t, writeFiles(t, with(files, path, erased)), want, false); len(report.Lost) > 0 || len(report.Damage) == 0 {
-		t.Fatalf("the repair reported %+v", report)
+	copy(erased[at-keyBytes-6:at], bytes.Repeat([]byte{0xff}, 64)) // as erased flash memory reads
+	for name, c := range map[string]struct {
+		data []byte
+		lost int
+	}{
+		"the value":          {flip(files[path], at+50, 0x10), 1},
+		"its length":         {flip(files[path], at-keyBytes-2, 0x10), 0},
+		"its header, erased": {erased, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			damaged := with(files, path, c.data)
+			dir := writeFiles(t, damaged)
+			expectError(t, useDamaged(t, dir, damaged, want, false), plugin.ErrCorrupt, `collection "long", record "new7"`)
+
+			db, err := adapter.Open(dir)
+			noError(t, err)
+			long := openCollection(t, db, "long")
+			expectError(t, errorOf(long.Get(t.Context(), "new7")), plugin.ErrCorrupt)
+			expectError(t, errorOf(long.Search(t.Context(), plugin.Query{Vector: want["long"]["new7"].Vector, K: 1})), plugin.ErrCorrupt)
+			expectError(t, db.Compact(t.Context()), plugin.ErrCorrupt)
+			noError(t, db.Close()) // which would hang if a read had kept a lock of Badger's
+
+			if report := expectRepair(t, dir, want, false); len(report.Lost) != c.lost || report.Incomplete {
+				t.Fatalf("the repair reported %+v", report)
+			}
+		})
 	}
 }
 

@@ -128,6 +128,8 @@ func TestOtherDirectoriesAreRefusedAndLeftUntouched(t *testing.T) {
 		"format 2":      with(files, "BISECTDB", []byte("bisectdb format 2\n")),
 		"notes.txt":     {"notes.txt": []byte("mine")},
 		"other files":   foreignBadger,
+		`"WITNESS"`:     {"WITNESS": []byte("a statement that is longer than a store's")},
+		`"LOCK"`:        {"LOCK": []byte("mine")},
 		"not a store's": {"BISECTDB": []byte("mine")},
 	} {
 		dir := writeFiles(t, files)

@@ -99,3 +99,19 @@ func TestADiskThatSomethingElseFills(t *testing.T) {
 	expectError(t, errorOf(adapter.Open(dir)), plugin.ErrDiskFull, "read-only")
 	expectHolds(t, openStore(t, dir, adapter.ReadOnly()), want)
 }
+
+func TestAStoreOnAReadOnlyDisk(t *testing.T) {
+	closed, want := smallDisk(t, 32), ledger{}
+	db := openStore(t, closed)
+	stir(t, newRand(), db, want, "r", 20)
+	noError(t, db.Close())
+	disk := filepath.Dir(closed)
+	crashed := filepath.Join(disk, "crashed")
+	files, _ := usedStore(t)
+	noError(t, os.CopyFS(crashed, os.DirFS(writeFiles(t, files))))
+	noError(t, syscall.Mount("", disk, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+
+	expectError(t, errorOf(adapter.Open(closed)), syscall.EROFS)
+	expectHolds(t, openStore(t, closed, adapter.ReadOnly()), want)
+	expectError(t, errorOf(adapter.Open(crashed, adapter.ReadOnly())), syscall.EROFS, "recover from a crash")
+}

@@ -51,6 +51,9 @@ func backUpToFile(cmd *cobra.Command, db *adapter.DB, path string) error {
 	if err := os.Rename(draft.Name(), path); err != nil {
 		return err
 	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = errors.Join(dir.Sync(), dir.Close()) // so that the name survives a power loss; not every system can
+	}
 	note(cmd, "Backed up the store to %s.", path)
 	return nil
 }
