@@ -16,7 +16,7 @@ import (
 // enough to keep the rewriting cheap.
 const (
 	closingShare = 200
-	runningShare = 4
+	runningShare = 2
 	leastUnsaved = 1024
 	everything   = math.MaxInt32 // is unsaved after training
 )
