@@ -401,7 +401,7 @@ loop13:
 	VMOVD        R8, X4
 	VBROADCASTSS X4, Y4
 	XORQ         R9, R9
-	LEAQ         8192(AX), R10
+	LEAQ         8192(AX)(CX*1), R10
 	MOVQ         R10, R8
 	SUBQ         blocks_base+0(FP), R8
 	SUBQ         blocks_len+8(FP), R8
@@ -545,7 +545,7 @@ loop19:
 	VMOVD        R9, X6
 	VBROADCASTSS X6, Y6
 	XORQ         R10, R10
-	LEAQ         8192(AX), R11
+	LEAQ         8192(AX)(CX*1), R11
 	MOVQ         R11, R9
 	SUBQ         blocks_base+0(FP), R9
 	SUBQ         blocks_len+8(FP), R9
@@ -748,7 +748,7 @@ loop27:
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	XORQ         R9, R9
-	LEAQ         8192(AX), R10
+	LEAQ         8192(AX)(CX*1), R10
 	MOVQ         R10, R8
 	SUBQ         blocks_base+0(FP), R8
 	SUBQ         blocks_len+8(FP), R8
@@ -861,7 +861,7 @@ loop33:
 	VBROADCASTSS 72(DX), Z2
 	VXORPS       Z3, Z3, Z3
 	XORQ         R9, R9
-	LEAQ         8192(AX), R10
+	LEAQ         8192(AX)(CX*1), R10
 	MOVQ         R10, R8
 	SUBQ         blocks_base+0(FP), R8
 	SUBQ         blocks_len+8(FP), R8
@@ -982,7 +982,7 @@ loop39:
 	VXORPS       Z16, Z16, Z16
 	VXORPS       Z17, Z17, Z17
 	XORQ         R12, R12
-	LEAQ         8192(AX), R13
+	LEAQ         8192(AX)(CX*1), R13
 	MOVQ         R13, R11
 	SUBQ         blocks_base+0(FP), R11
 	SUBQ         blocks_len+8(FP), R11
@@ -1269,7 +1269,7 @@ loop51:
 	VBROADCASTSS 384(DX), Z8
 	VXORPS       Z9, Z9, Z9
 	XORQ         R12, R12
-	LEAQ         8192(AX), R13
+	LEAQ         8192(AX)(CX*1), R13
 	MOVQ         R13, R11
 	SUBQ         blocks_base+0(FP), R11
 	SUBQ         blocks_len+8(FP), R11

@@ -165,10 +165,11 @@ func (s isa) storeMask(bound, limit reg.VecVirtual, dst op.Mem) {
 	asm.MOVB(bits.As8(), dst)
 }
 
-// ahead returns the address scanAhead bytes on, counting past the last block into next.
+// ahead returns the address scanAhead bytes past this block, counting on from the last block into
+// next. It must clear the block, because the one after it may be read at the same time.
 func (k *scanner) ahead() reg.Register {
 	within, beyond := asm.GP64(), asm.GP64()
-	asm.LEAQ(at(k.block, scanAhead), within)
+	asm.LEAQ(indexed(k.block, k.size, 1, scanAhead), within)
 	asm.MOVQ(within, beyond)
 	asm.SUBQ(address(asm.Param("blocks").Base()), beyond)
 	asm.SUBQ(address(asm.Param("blocks").Len()), beyond)
