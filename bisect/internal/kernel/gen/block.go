@@ -95,7 +95,7 @@ func (k *scanner) step(blocks int) {
 				apply(part, v, bound)
 			}
 		}
-		each(probeStep, func(part int, v, bound reg.VecVirtual) {
+		each(probeStep, func(_ int, v, bound reg.VecVirtual) {
 			asm.VCVTDQ2PS(bound, bound)
 			asm.VMULPS(v, bound, bound)
 		})
