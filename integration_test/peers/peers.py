@@ -14,6 +14,14 @@ import faiss
 import numpy as np
 
 
+def load(base, query, metric):
+    sets = [np.load(path).astype(np.float32, copy=False) for path in (base, query)]
+    if metric == "cosine":
+        for vectors in sets:
+            faiss.normalize_L2(vectors)
+    return sets
+
+
 def microseconds(run, count, repeat):
     return min(timeit.repeat(run, number=1, repeat=repeat)) * 1e6 / count
 
@@ -63,10 +71,7 @@ def main():
     parser.add_argument("--metric", choices=["l2", "cosine", "dot"], default="l2")
     parser.add_argument("--hnsw", metavar="FILE", help="also time hnswlib under l2, keeping its index in FILE")
     args = parser.parse_args()
-    base, queries = (np.load(path).astype(np.float32) for path in (args.base, args.query))
-    if args.metric == "cosine":
-        faiss.normalize_L2(base)
-        faiss.normalize_L2(queries)
+    base, queries = load(args.base, args.query, args.metric)
     result, nearest = time_flat(base, queries, args.k, args.metric)
     if args.hnsw:
         result |= time_hnsw(base, queries, args.k, nearest, args.hnsw)
