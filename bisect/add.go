@@ -109,7 +109,7 @@ func (m *model) inBatches(ctx context.Context, source Source, keys []uint64, use
 	return inChunks(ctx, len(keys), 32*rowsPerProduct, func(start, end int) error {
 		e := &encoder{
 			model: m, points: make([]float32, rows*m.stride), products: make([]float32, rows*columns),
-			zeros: make([]float32, m.stride), levels: make([]byte, m.stride),
+			zeros: make([]float32, m.stride), levels: make([]byte, m.levelRoom()),
 		}
 		return checkedVectors(source, m.metric, m.dimension, keys[start:end], func(i int, vector []float32) {
 			row := i % rowsPerProduct
@@ -133,13 +133,15 @@ func (e *encoder) encode(s *Snapshot, places []place) {
 			e.wholeCode(whole[int(p.member)*e.wholeBytes():cap(whole)], u, largest)
 		}
 	}
-	coordinates, stride := e.points, e.stride
-	if e.frame != nil {
-		coordinates, stride = e.products, e.frame.matrix.Stride()
+	code, coordinates, stride, width := e.shortCode, e.points, e.stride, e.stride
+	if e.fine {
+		code = e.fineCode
+	} else if e.frame != nil {
+		coordinates, stride, width = e.products, e.frame.matrix.Stride(), kernel.Pad(e.frame.width)
 		e.frame.matrix.Dots(coordinates, e.points, len(places), e.stride)
 	}
 	for i, p := range places {
-		side := e.shortCode(e.levels, coordinates[i*stride:][:kernel.Pad(e.codeLevels())], e.zeros, e.squared[i])
+		side := code(e.levels, coordinates[i*stride:][:width], e.zeros, e.squared[i])
 		blocks := s.cells[p.cell].blocks
 		block := blocks[e.blockBytes(int(p.member)+1)-e.blockBytes(1) : cap(blocks)]
 		kernel.Pack(block, int(p.member%kernel.Lanes), side, e.levels[:e.groups()*kernel.GroupLevels])

@@ -54,6 +54,13 @@ func (m *model) byteCode(levels []byte, v []float32, largest float32) (step, mov
 	return step, step * m.codeError(sums.Error, len(v)), sums
 }
 
+// setCode gives a probe the 8-bit code of y, and returns how far that is from y, and its length.
+func (m *model) setCode(p *kernel.Probe, y []float32, largest float32) (moved, length float32) {
+	step, moved, sums := m.byteCode(p.Code, y, largest)
+	p.Step, p.Offset = -2*step, (1-15*int32(sums.Levels))>>1 // −midLevel·Σ, rounded up
+	return moved, step * sqrt(sums.Squares)
+}
+
 // aim sets a probe so that a scan gives lower bounds on d². squared is ‖v‖², and y is v or its
 // coordinates, which rounding has moved by up to drift. With hats for the codes,
 //
@@ -61,13 +68,12 @@ func (m *model) byteCode(levels []byte, v []float32, largest float32) (step, mov
 //
 // and 2‖u‖·error(v) ≤ ρ‖u‖² + error(v)²/ρ for any ρ > 0, which saves the scan a square root.
 func (m *model) aim(p *kernel.Probe, y []float32, largest, inFrame, squared, drift float32) {
-	step, moved, sums := m.byteCode(p.Code, y, largest)
+	moved, length := m.setCode(p, y, largest)
 	moved += drift
 	rho := larger(0x1p-20, moved/larger(2*moved, sqrt(squared)))
 	p.Norm = 1 - rho - m.epsilon
 	p.Const = squared*(1-m.epsilon) - moved*(moved/rho)*(1+m.epsilon)
-	p.Step, p.Offset = -2*step, (1-15*int32(sums.Levels))>>1 // −midLevel·Σ, rounded up
-	p.Error = -2 * step * sqrt(sums.Squares) * (1 + m.epsilon)
+	p.Error = -2 * length * (1 + m.epsilon)
 	p.Rest = 0
 	if m.frame != nil {
 		p.Rest = -2 * m.rest(squared, inFrame, drift)

@@ -133,8 +133,11 @@ func TestWidestVectors(t *testing.T) {
 			edge := Distance(metric, sample.Vector, m.source.samples[1].Vector)
 			queries = append(queries, Query{Vector: sample.Vector, K: 2}, Query{Vector: sample.Vector, Radius: &edge})
 		}
-		hits, err := m.Search(t.Context(), queries...)
-		expectScan(t, metric, m.source.samples, queries, hits, err)
+		for range 2 {
+			hits, err := m.Search(t.Context(), queries...)
+			expectScan(t, metric, m.source.samples, queries, hits, err)
+			useFineCodes(t, m)
+		}
 	}
 }
 
@@ -221,10 +224,7 @@ func TestAFrameAllowsForItsRounding(t *testing.T) {
 	m := filled(t, plugin.L2, 600, next)
 	trainer := trainer{model: m.index.current.model, rng: rng}
 	axes := trainer.orthonormal(trainer.noise(dimension, dimension), dimension, 2)
-	m.index = newIndex(trainer.withFrame(axes, slices.Repeat([]float32{50}, dimension)))
-	if err := m.index.Add(t.Context(), &m.source, liveKeys(m)); err != nil {
-		t.Fatal(err)
-	}
+	recode(t, m, trainer.withFrame(axes, slices.Repeat([]float32{50}, dimension)))
 	checkBounds(t, m, next)
 }
 
@@ -242,6 +242,9 @@ func TestBoundsAllowForUnderflow(t *testing.T) {
 			}
 			return v
 		}
-		checkBounds(t, filled(t, plugin.L2, 500, next), next)
+		m := filled(t, plugin.L2, 500, next)
+		checkBounds(t, m, next)
+		useFineCodes(t, m)
+		checkBounds(t, m, next)
 	}
 }

@@ -36,6 +36,7 @@ type model struct {
 	slopes       []float32 // [j][k]: at most 1 / 2·d(anchor j, anchor k)
 
 	frame *frame // nil when short codes describe the whole point
+	fine  bool   // short codes are fine ones; never with a frame
 
 	// epsilon is twice the relative error that a float32 sum over a point can have, and more.
 	epsilon float32
@@ -64,13 +65,19 @@ func (m *model) setAnchors(anchors []float32) {
 	}
 }
 
-// codeLevels is how many numbers a short code describes.
+// codeLevels is how many levels a short code has.
 func (m *model) codeLevels() int {
-	if m.frame != nil {
+	switch {
+	case m.frame != nil:
 		return m.frame.width
+	case m.fine:
+		return m.stride / 2 * 3
 	}
 	return m.dimension
 }
+
+// levelRoom is enough room for the levels of either code, or for a point.
+func (m *model) levelRoom() int { return max(m.stride, kernel.Pad(m.codeLevels())) }
 
 func (m *model) groups() int { return (m.codeLevels() + kernel.GroupLevels - 1) / kernel.GroupLevels }
 

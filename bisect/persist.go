@@ -13,12 +13,13 @@ import (
 
 // savedVersion changes with the layout or the meaning of anything saved. An index is derived
 // data, so one in another version is refused and built again.
-const savedVersion = 1
+const savedVersion = 2
 
 type savedHeader struct {
 	Version, Metric, Dimension, Cells, FrameWidth uint32
 	TrainedOn, Keys                               uint64
 	Scale, TypicalLength                          float64
+	Fine                                          bool
 }
 
 type savedCell struct {
@@ -31,7 +32,7 @@ func (s *Snapshot) Save(w io.Writer) error {
 	h := savedHeader{
 		Version: savedVersion, Metric: uint32(slices.Index(metrics, s.metric)), Dimension: uint32(s.dimension),
 		Cells: uint32(s.outliers()), TrainedOn: uint64(s.trainedOn), Keys: uint64(len(s.keys)),
-		Scale: s.scale, TypicalLength: s.typicalLength,
+		Scale: s.scale, TypicalLength: s.typicalLength, Fine: s.fine,
 	}
 	var axes, centre []float32
 	if s.frame != nil {
@@ -71,7 +72,9 @@ func Restore(r io.Reader) (*Index, error) {
 	m := newModel(metrics[h.Metric], int(h.Dimension))
 	m.scale, m.typicalLength, m.trainedOn = h.Scale, h.TypicalLength, int(h.TrainedOn)
 	m.setAnchors(read[float32](&in, int(h.Cells)*m.stride))
-	if h.FrameWidth > 0 {
+	if h.Fine {
+		m = m.withFineCodes()
+	} else if h.FrameWidth > 0 {
 		m = m.withFrame(read[float32](&in, int(h.FrameWidth)*m.stride), read[float32](&in, m.stride))
 	}
 	ix := newIndex(m)

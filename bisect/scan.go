@@ -66,8 +66,12 @@ func (w *worker) aimAt(p *kernel.Probe, s *search, c int, squared float32) {
 		from, anchor, drift = s.coordinates, f.anchors[c*f.matrix.Stride():], s.drift+f.anchorDrift[c]
 	}
 	y := w.scratch[:kernel.Pad(w.codeLevels())]
-	largest, inFrame := kernel.Offset(y, from, anchor)
-	w.aim(p, y, largest, inFrame, squared, drift)
+	largest, inFrame := kernel.Offset(y[:min(len(y), w.stride)], from, anchor)
+	if w.fine {
+		w.aimFine(p, y, largest, squared)
+	} else {
+		w.aim(p, y, largest, inFrame, squared, drift)
+	}
 }
 
 // collect queues the eligible members that a probe kept, out of the n from first on.

@@ -35,7 +35,7 @@ func Build(ctx context.Context, metric plugin.Metric, dimension int, source Sour
 	if err := t.placeAnchors(ctx); err != nil {
 		return nil, err
 	}
-	m, err := t.chooseFrame(ctx)
+	m, err := t.chooseCode(ctx)
 	if err != nil {
 		return nil, err
 	}

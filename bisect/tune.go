@@ -10,7 +10,8 @@ import (
 )
 
 // A wider frame makes every scan dearer and leaves fewer samples for their whole codes. The best
-// width depends on the data, so training tries several on a small index and counts the work.
+// width depends on the data, so training tries several on a small index, and fine codes too, and
+// counts the work.
 const (
 	leastForFrame = 2048 // samples; with fewer, projecting a query costs more than it saves
 	trialPoints   = 6144
@@ -20,8 +21,8 @@ const (
 
 var frameWidths = []int{8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512}
 
-// chooseFrame returns the model with the frame that makes searches cheapest, which may be none.
-func (t *trainer) chooseFrame(ctx context.Context) (*model, error) {
+// chooseCode returns the model whose short codes make searches cheapest: plain, in a frame, or fine.
+func (t *trainer) chooseCode(ctx context.Context) (*model, error) {
 	widest := min(t.dimension*4/5, t.trainedOn/16)
 	widths := slices.DeleteFunc(slices.Clone(frameWidths), func(w int) bool { return w > widest })
 	if t.size() < leastForFrame || len(widths) == 0 {
@@ -61,6 +62,10 @@ func (t *trainer) chooseFrame(ctx context.Context) (*model, error) {
 			break
 		}
 		previous = cost
+	}
+	fine := t.withFineCodes()
+	if cost, err := t.cost(ctx, fine, radii); err != nil || cost < least {
+		return fine, err
 	}
 	return best, nil
 }

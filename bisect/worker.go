@@ -46,7 +46,7 @@ func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int)
 	if s.frame != nil {
 		frameStride = s.frame.matrix.Stride()
 	}
-	w.points, w.scratch = resized(w.points, n*s.stride), resized(w.scratch, n*s.stride)
+	w.points, w.scratch = resized(w.points, n*s.stride), resized(w.scratch, max(n*s.stride, s.levelRoom()))
 	w.drifts, w.vector, w.words = resized(w.drifts, n), resized(w.vector, s.dimension), resized(w.words, s.stride)
 	w.coordinates, w.anchorDistances = resized(w.coordinates, n*frameStride), resized(w.anchorDistances, n*anchorStride)
 	w.searches, w.approaches, w.order = resized(w.searches, n), resized(w.approaches, n*len(s.cells)), w.order[:0]
@@ -58,7 +58,7 @@ func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int)
 	}
 	for i := range w.probes {
 		p := &w.probes[i]
-		p.Code = resized(p.Code, s.stride)
+		p.Code = resized(p.Code, s.levelRoom())
 		p.Masks, p.Bounds = resized(p.Masks, scanMembers/64), resized(p.Bounds, scanMembers)
 	}
 }
