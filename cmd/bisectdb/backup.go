@@ -2,13 +2,13 @@ package main
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bisectdb/bisectdb/adapter"
+	"github.com/bisectdb/bisectdb/codec/draft"
 )
 
 func newBackupCommand() *cobra.Command {
@@ -37,22 +37,16 @@ that a program has open for writing is backed up by that program, with DB.Backup
 }
 
 func backUpToFile(cmd *cobra.Command, db *adapter.DB, path string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", path)
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".bisectdb-*.partial")
+	file, err := draft.Create(path, 0o600) // as private as the store
 	if err != nil {
-		return fmt.Errorf("creating %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(db.Backup(cmd.Context(), draft), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil {
+	defer file.Discard()
+	if err := db.Backup(cmd.Context(), file); err != nil {
 		return err
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = errors.Join(dir.Sync(), dir.Close()) // so that the name survives a power loss; not every system can
+	if err := draft.Publish(file); err != nil {
+		return err
 	}
 	note(cmd, "Backed up the store to %s.", path)
 	return nil
@@ -69,8 +63,10 @@ DIR must be missing or empty. A damaged backup is refused, and leaves no store.`
   zstd -dc words.backup.zst | bisectdb restore copy.db -`,
 		Args: cobra.MatchAll(exactly("DIR", "FILE"), wholeStore),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			backup := cmd.InOrStdin()
-			if args[1] != standardStream {
+			var backup io.Reader
+			if args[1] == standardStream {
+				backup = standardInput(cmd)
+			} else {
 				f, err := os.Open(args[1])
 				if err != nil {
 					return err

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,6 +75,10 @@ func TestBackupAndRestore(t *testing.T) {
 	sh.same(sh.succeeds("export piped -").stdout, documents)
 	sh.piping(backup[:len(backup)-1]).failsWith("restore short -", "cut short")
 	sh.piping(documents).failsWith("restore short -", "not a bisectdb backup")
+	interrupted := sh
+	ctx, cancel := context.WithCancel(t.Context())
+	interrupted.ctx, interrupted.stdin = ctx, io.MultiReader(strings.NewReader(backup[:len(backup)/2]), interruption{cancel, t.Context()})
+	interrupted.failsWith("restore short -", "interrupted")
 	sh.lacksFile("short")
 }
 

@@ -68,12 +68,16 @@ func openFile(cmd *cobra.Command, path string, opts flatfile.Options) (*flatfile
 	if path != standardStream {
 		return flatfile.Open(path, opts)
 	}
-	// A read of standard input cannot be interrupted, but a read of this pipe can.
+	return flatfile.NewReader(standardInput(cmd), "stdin", opts)
+}
+
+// standardInput passes standard input through a pipe, whose reads Ctrl-C can interrupt.
+func standardInput(cmd *cobra.Command) io.Reader {
 	r, w := io.Pipe()
 	context.AfterFunc(cmd.Context(), func() { w.CloseWithError(context.Canceled) })
 	go func() {
 		_, err := io.Copy(w, cmd.InOrStdin())
 		w.CloseWithError(err)
 	}()
-	return flatfile.NewReader(r, "stdin", opts)
+	return r
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/bisectdb/bisectdb/codec/draft"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -27,12 +28,12 @@ func npyHeaderFor(rows int64, dim int) []byte {
 	return fmt.Appendf(le.AppendUint16([]byte(npyMagic+"\x01\x00"), length), "%-*s\n", length-1, dict)
 }
 
-func writeNPY(file *draft, idsPath string, records iter.Seq2[plugin.Record, error]) (int64, error) {
-	idFile, err := createDraft(idsPath)
+func writeNPY(file *draft.File, idsPath string, records iter.Seq2[plugin.Record, error]) (int64, error) {
+	idFile, err := draft.Create(idsPath, exportMode)
 	if err != nil {
 		return 0, err
 	}
-	defer idFile.discard()
+	defer idFile.Discard()
 	ids := bufio.NewWriter(idFile)
 	dim := 0
 	n, err := writeLines(file, string(npyHeaderFor(0, 0)), records, func(b []byte, record plugin.Record) ([]byte, error) {
@@ -53,7 +54,7 @@ func writeNPY(file *draft, idsPath string, records iter.Seq2[plugin.Record, erro
 	if err = errors.Join(err, ids.Flush()); err != nil {
 		return 0, err
 	}
-	return n, publish(idFile, file)
+	return n, draft.Publish(idFile, file)
 }
 
 func appendIDLine(b []byte, id string) []byte {

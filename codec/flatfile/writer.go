@@ -3,20 +3,21 @@ package flatfile
 import (
 	"bufio"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/bisectdb/bisectdb/codec/draft"
 	"github.com/bisectdb/bisectdb/plugin"
 )
+
+const exportMode = 0o666 // as os.Create gives, before the umask
 
 // Write writes records to w as [JSONL], [CSV] or [Parquet], and returns how many it wrote.
 // It stops at the first error, of the records or of w.
@@ -55,11 +56,11 @@ func WriteFile(path string, format Format, records iter.Seq2[plugin.Record, erro
 	if format != JSONL && format != CSV && (zipped || format != Parquet && format != NPY) {
 		return 0, fmt.Errorf("%s: cannot write this kind of file: name it .jsonl, .csv, .parquet, .npy, .jsonl.gz or .csv.gz", path)
 	}
-	file, err := createDraft(path)
+	file, err := draft.Create(path, exportMode)
 	if err != nil {
 		return 0, err
 	}
-	defer file.discard()
+	defer file.Discard()
 	switch {
 	case format == NPY:
 		return writeNPY(file, IDsPath(path), records)
@@ -73,53 +74,7 @@ func WriteFile(path string, format Format, records iter.Seq2[plugin.Record, erro
 	if err != nil {
 		return 0, err
 	}
-	return n, publish(file)
-}
-
-// A draft is a file under a temporary name, beside the path that it is meant for.
-type draft struct {
-	*os.File
-	path string
-}
-
-func createDraft(path string) (*draft, error) {
-	mode := os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("%s is not a regular file", path)
-		}
-		mode = info.Mode().Perm() // a private file stays private
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return nil, err
-		}
-	}
-	name := filepath.Join(filepath.Dir(path), ".bisectdb-"+rand.Text()+".partial")
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return nil, fmt.Errorf("creating %s: %w", path, errors.Unwrap(err))
-	}
-	return &draft{f, path}, nil
-}
-
-// discard does nothing to a draft that was published.
-func (d *draft) discard() {
-	_ = d.Close()
-	_ = os.Remove(d.Name())
-}
-
-// publish syncs all the drafts before it gives any its name.
-func publish(drafts ...*draft) error {
-	for _, d := range drafts {
-		if err := errors.Join(d.Sync(), d.Close()); err != nil {
-			return err
-		}
-	}
-	for _, d := range drafts {
-		if err := os.Rename(d.Name(), d.path); err != nil {
-			return err
-		}
-	}
-	return nil
+	return n, draft.Publish(file)
 }
 
 // writeEach passes write the records that could be read back.
