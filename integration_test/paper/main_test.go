@@ -46,6 +46,26 @@ func TestASmallRunReportsAndDraws(t *testing.T) {
 	}
 }
 
+func TestTheTableMeasuresUnderHalfOfThePapersShare(t *testing.T) {
+	dir := os.Getenv("BISECTDB_TESTDATA")
+	if dir == "" {
+		t.Skip("BISECTDB_TESTDATA is not set")
+	}
+	for name, most := range map[string]float64{"sonar": 0.28, "musk": 0.145, "mfeat": 0.05} {
+		set, err := uciSet(filepath.Join(dir, "uci"), name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results, err := plan{}.study(t.Context(), set, len(set.stored))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if share := results[0].outcomes[lowestFirst].share; share > most {
+			t.Errorf("%s: measured %.3f of the samples, which is over %v", name, share, most)
+		}
+	}
+}
+
 func TestAWrongAnswerStopsTheRun(t *testing.T) {
 	wrong := func([]float32, *plugin.Stats) (float64, error) { return 1.001, nil }
 	if _, err := (plan{}).try(wrong, [][]float32{{0}}, []float64{1}); err == nil {
