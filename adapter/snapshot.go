@@ -2,7 +2,6 @@ package adapter
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -42,31 +41,6 @@ func (db *DB) snapshot(ctx context.Context) (view, error) {
 			return view{}, err
 		}
 	}
-}
-
-// A place is where a key belongs.
-type place struct {
-	collection uint32 // 0 for the store as a whole
-	kind       kind
-	rest       []byte
-}
-
-// locate takes apart a key under a root keyspace. The kind is 0 if it is no key of ours.
-func (k keyspace) locate(key []byte) (p place) {
-	key = key[len(k):]
-	if len(key) > 5 && kind(key[0]) == collectionKind {
-		p.collection, key = binary.BigEndian.Uint32(key[1:]), key[5:]
-	}
-	if len(key) == 0 {
-		return place{}
-	}
-	switch p.kind, p.rest = kind(key[0]), key[1:]; p.kind {
-	case pageKind, recordKind, rowKind, tableKind:
-		if len(p.rest) != 8 {
-			return place{}
-		}
-	}
-	return p
 }
 
 // dispensable reports whether a snapshot is whole without what is kept here: data that can be made

@@ -7,4 +7,5 @@
 // [Memory] is the search by itself, over vectors in RAM. A store uses the parts beneath it: an
 // [Index] holds short codes of the samples, a [Snapshot] of it answers queries, and a [Source]
 // supplies the few full vectors that a search must measure. The package does no I/O of its own.
+// A [Table] is the paper's own method, which keeps every pairwise distance.
 package bisect

@@ -18,13 +18,13 @@ var (
 	// ErrBadFilter means that a filter is malformed or past a limit.
 	ErrBadFilter = errors.New("bad filter")
 	// ErrSettings means that a collection's name or options are invalid, or differ from those it
-	// was made with.
+	// was made with, or that a collection with the full distance table has reached its limit.
 	ErrSettings = errors.New("wrong collection settings")
 	// ErrClosed means that the store has been closed.
 	ErrClosed = errors.New("store is closed")
 	// ErrReadOnly means that the store was opened for reading alone.
 	ErrReadOnly = errors.New("store is read-only")
-	// ErrLocked means that another process has the store open.
+	// ErrLocked means that the store is open elsewhere, in this process or another.
 	ErrLocked = errors.New("store is in use")
 	// ErrFormat means that the data is not a store, or is one in a newer format.
 	ErrFormat = errors.New("unknown store format")

@@ -51,8 +51,9 @@ them with --dry-run, and override them with the flags below.
 
 A record replaces any with the same ID. Records without IDs are numbered from 0,
 and further files carry on from there. After Ctrl-C or a kill the same command
-carries on, and a file that is already in is not added again. An edited file,
-or standard input, is always a new import.
+carries on, and a file that is already in is not added again. If some of its
+records have since been deleted or changed, those with IDs in the file are put
+back. An edited file, or standard input, is always a new import.
 
 Each collection of a chromem-go source keeps its name and the cosine metric,
 unless --collection or --metric says otherwise.`,

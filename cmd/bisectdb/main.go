@@ -66,7 +66,7 @@ progress and errors to standard error.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().StringP(collectionFlag, "c", "default", "the `NAME` of the collection")
+	root.PersistentFlags().StringP(collectionFlag, "c", "default", "the `NAME` of the collection, for subcommands that work on one")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newImportCommand(),
