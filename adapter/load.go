@@ -8,6 +8,8 @@ import (
 	"iter"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -39,28 +41,39 @@ type Loaded struct {
 	Resumed  int // passed over, because an earlier load of the source dealt with them
 }
 
-// Load is the bulk path. It stores a stream of records in batches, each all or nothing and on disk
-// before the next, and leaves the collection ready to search. It makes no distance rows: call
-// [Collection.BuildRows] afterwards. Searches are exact throughout.
+// Load is the bulk path. It stores a stream of records in batches, each all or nothing and in
+// order, and leaves the collection ready to search. It reads up to one batch ahead of the disk. It
+// makes no distance rows: call [Collection.BuildRows] afterwards. Searches are exact throughout.
 //
 // After an error, the batches already committed stay, and [Loaded] counts them.
 func (c *Collection) Load(ctx context.Context, source Source) (Loaded, error) {
 	l := &loader{Collection: c, source: source}
 	err := l.run(ctx)
+	l.loaded.Resumed = l.resumed
 	return l.loaded, err
 }
 
+// A loader gathers each batch while it commits the one before.
 type loader struct {
 	*Collection
 	source      Source
-	bookmark    codec.Bookmark
 	rewriting   bool   // some of what an earlier load of the source wrote has changed since
 	firstOwnKey uint64 // keys from here on hold records of this pass over the source
-	dimension   int
-	batch       []encoded
-	bytes       int
-	position    int
-	loaded      Loaded
+
+	next    gathered
+	resumed int
+
+	committing errgroup.Group // at most one commit, which has the fields below to itself
+	bookmark   codec.Bookmark
+	loaded     Loaded
+}
+
+// gathered is a batch on its way to a commit.
+type gathered struct {
+	records   []encoded
+	bytes     int
+	dimension int
+	position  int // how many records the source has yielded
 }
 
 func (l *loader) run(ctx context.Context) error {
@@ -70,26 +83,12 @@ func (l *loader) run(ctx context.Context) error {
 	if err := l.writing(ctx, func(context.Context) error { return l.findPlace() }); err != nil {
 		return err
 	}
-	resumeAt := l.bookmark.Position
-	for record, err := range l.source.Records {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		if l.position++; l.position <= resumeAt && (!l.rewriting || record.ID == "") {
-			l.loaded.Resumed++
-			continue
-		}
-		if err := l.gather(record); err != nil {
-			return err
-		}
-		if len(l.batch) >= loadRecords || l.bytes >= loadBytes {
-			if err := l.writing(ctx, l.flush); err != nil {
-				return err
-			}
-		}
+	err := l.readSource(ctx)
+	if err = cmp.Or(l.committing.Wait(), err); err != nil {
+		return err
 	}
-	err := l.writing(ctx, func(ctx context.Context) error {
-		if err := l.flush(ctx); err != nil {
+	err = l.writing(ctx, func(ctx context.Context) error {
+		if err := l.flush(ctx, l.next); err != nil {
 			return err
 		}
 		if err := l.provide(ctx, needs{vectors: true}); err != nil {
@@ -103,10 +102,48 @@ func (l *loader) run(ctx context.Context) error {
 	return l.db.call(ctx, l.retrain) // a process that only loads would end before upkeep got to it
 }
 
+func (l *loader) readSource(ctx context.Context) error {
+	resumeAt := l.bookmark.Position
+	for record, err := range l.source.Records {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if l.next.position++; l.next.position <= resumeAt && (!l.rewriting || record.ID == "") {
+			l.resumed++
+			continue
+		}
+		if err := l.gather(record); err != nil {
+			return err
+		}
+		if len(l.next.records) >= loadRecords || l.next.bytes >= loadBytes {
+			if err := l.committing.Wait(); err != nil {
+				return err
+			}
+			l.startCommit(ctx)
+		}
+	}
+	return nil
+}
+
+// startCommit returns once the batch has the turn, or has failed to get it. From then on it is not
+// cancelled, so that whatever the source does next, the batch counts as gone before.
+func (l *loader) startCommit(ctx context.Context) {
+	full, started := l.next, make(chan struct{}, 1)
+	l.next.records, l.next.bytes = make([]encoded, 0, len(full.records)), 0
+	l.committing.Go(func() error {
+		defer close(started)
+		return l.writing(ctx, func(ctx context.Context) error {
+			started <- struct{}{}
+			return l.flush(context.WithoutCancel(ctx), full)
+		})
+	})
+	<-started
+}
+
 // findPlace reads the source's bookmark.
 func (l *loader) findPlace() error {
 	st := l.current
-	l.dimension, l.bookmark = st.Dimension, codec.Bookmark{FirstKey: st.NextKey}
+	l.next.dimension, l.bookmark = st.Dimension, codec.Bookmark{FirstKey: st.NextKey}
 	l.firstOwnKey = st.NextKey
 	stored, err := fetch[codec.Bookmark](st.view, st.space.named(bookmarkKind, l.source.Name))
 	if errors.Is(err, errAbsent) {
@@ -124,37 +161,37 @@ func (l *loader) findPlace() error {
 }
 
 func (l *loader) gather(record plugin.Record) error {
-	checked, err := l.check(record, &l.dimension)
+	checked, err := l.check(record, &l.next.dimension)
 	var e encoded
 	if err == nil {
 		e, err = l.encode(checked)
 	}
 	switch {
 	case err == nil:
-		l.batch, l.bytes = append(l.batch, e), l.bytes+len(e.payload)+len(e.id)
+		l.next.records, l.next.bytes = append(l.next.records, e), l.next.bytes+len(e.payload)+len(e.id)
 		return nil
 	case l.source.Reject != nil:
 		return l.source.Reject(err)
 	default:
-		return fmt.Errorf("%s: %w", describe(record, l.position-1), err)
+		return fmt.Errorf("%s: %w", describe(record, l.next.position-1), err)
 	}
 }
 
-// flush commits the batch with the bookmark. The caller has the turn.
-func (l *loader) flush(ctx context.Context) error {
+// flush commits a batch with the bookmark. The caller has the turn.
+func (l *loader) flush(ctx context.Context, b gathered) error {
 	ch := l.newChange()
-	if len(l.batch) > 0 {
-		if stored := ch.next.Dimension; stored != 0 && stored != l.dimension { // another writer fixed it first
-			return fmt.Errorf("%w: the source's vectors have %d numbers and the collection's have %d", plugin.ErrDimension, l.dimension, stored)
+	if len(b.records) > 0 {
+		if stored := ch.next.Dimension; stored != 0 && stored != b.dimension { // another writer fixed it first
+			return fmt.Errorf("%w: the source's vectors have %d numbers and the collection's have %d", plugin.ErrDimension, b.dimension, stored)
 		}
-		ch.next.Dimension = l.dimension
+		ch.next.Dimension = b.dimension
 	}
-	if err := cmp.Or(l.number(ch), ch.upsert(ctx, l.batch)); err != nil {
+	if err := cmp.Or(ch.number(ctx, b.records), ch.upsert(ctx, b.records)); err != nil {
 		return err
 	}
 	loaded, bookmark := l.loaded, l.bookmark
-	loaded.Stored += len(l.batch)
-	loaded.Repeated += len(l.batch) - len(ch.added)
+	loaded.Stored += len(b.records)
+	loaded.Repeated += len(b.records) - len(ch.added)
 	bookmark.Live += len(ch.added)
 	for _, key := range ch.retired {
 		if key >= l.firstOwnKey {
@@ -166,7 +203,7 @@ func (l *loader) flush(ctx context.Context) error {
 			bookmark.Live--
 		}
 	}
-	bookmark.Position = max(bookmark.Position, l.position)
+	bookmark.Position = max(bookmark.Position, b.position)
 	if len(ch.added) > 0 {
 		bookmark.EndKey, ch.next.LoadedTo = ch.next.NextKey, ch.next.NextKey
 	}
@@ -176,27 +213,33 @@ func (l *loader) flush(ctx context.Context) error {
 	if err := l.commit(ctx, ch); err != nil {
 		return err
 	}
-	l.loaded, l.bookmark, l.batch, l.bytes = loaded, bookmark, l.batch[:0], 0
+	l.loaded, l.bookmark = loaded, bookmark
 	return nil
 }
 
-// number gives the batch's records without IDs the next numbers that are free.
-func (l *loader) number(ch *change) error {
+// number gives the records without IDs the next numbers that are free.
+func (ch *change) number(ctx context.Context, records []encoded) error {
 	named := map[string]bool{}
-	for _, r := range l.batch {
-		named[r.id] = true
+	var waiting []*encoded
+	for i, r := range records {
+		if named[r.id] = true; r.id == "" {
+			waiting = append(waiting, &records[i])
+		}
 	}
-	for i := range l.batch {
-		r := &l.batch[i]
-		for r.id == "" {
-			id := strconv.FormatUint(ch.next.NextNumber, 10)
+	for len(waiting) > 0 {
+		ids := make([]string, len(waiting))
+		for i := range ids {
+			ids[i] = strconv.FormatUint(ch.next.NextNumber, 10)
 			ch.next.NextNumber++
-			key, err := ch.base.keyOf(id)
-			if err != nil {
-				return err
-			}
-			if key == 0 && !named[id] {
+		}
+		keys, err := ch.base.keysOf(ctx, ids)
+		if err != nil {
+			return err
+		}
+		for i, id := range ids {
+			if r := waiting[0]; keys[i] == 0 && !named[id] {
 				r.id, r.payload, r.fresh = id, codec.WithID(r.payload, id), true
+				waiting = waiting[1:]
 			}
 		}
 	}

@@ -105,19 +105,25 @@ func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	for i, r := range records {
 		last[r.id] = i
 	}
+	var doubtful []string
 	for i, r := range records {
-		if last[r.id] != i {
-			continue
+		if last[r.id] == i && !r.fresh {
+			doubtful = append(doubtful, r.id)
 		}
-		if r.fresh {
+	}
+	old, err := ch.base.keysOf(ctx, doubtful)
+	if err != nil {
+		return err
+	}
+	for i, r := range records {
+		switch {
+		case last[r.id] != i:
+		case r.fresh:
 			ch.add(r, 0)
-			continue
+		default:
+			ch.add(r, old[0])
+			old = old[1:]
 		}
-		old, err := ch.base.keyOf(r.id)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		ch.add(r, old)
 	}
 	return nil
 }
@@ -143,13 +149,14 @@ func (c *Collection) commitWithRows(ctx context.Context, ch *change) error {
 func (c *Collection) Delete(ctx context.Context, ids ...string) error {
 	return c.writing(ctx, func(ctx context.Context) error {
 		ch := c.newChange()
-		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-			key, err := ch.base.keyOf(id)
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
+		ids := slices.Compact(slices.Sorted(slices.Values(ids)))
+		keys, err := ch.base.keysOf(ctx, ids)
+		if err != nil {
+			return err
+		}
+		for i, key := range keys {
 			if key != 0 {
-				ch.delete(id, key)
+				ch.delete(ids[i], key)
 			}
 		}
 		return c.commitWithRows(ctx, ch)

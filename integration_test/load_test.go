@@ -66,6 +66,25 @@ func TestLoadResumesByName(t *testing.T) {
 	expectLoaded(t, f.Collection, adapter.Source{Name: "other", Records: stream(records[:5])}, adapter.Loaded{Stored: 5})
 }
 
+// A batch is committed while the next is read, so either can fail first.
+func TestLoadStopsAtABatchThatFailsWhileItReadsOn(t *testing.T) {
+	c := openCollection(t, openStore(t, ""), "default")
+	const batch = 8000
+	loaded, err := c.Load(t.Context(), adapter.Source{Records: func(yield func(plugin.Record, error) bool) {
+		for i := 0; yield(point("", float32(i)), nil); i++ {
+			if i == 0 { // another writer fixes the dimension
+				upsert(t, c, point("other", 1, 2))
+			} else if i > 2*batch {
+				t.Fatal("the load went on after its first batch had failed")
+			}
+		}
+	}})
+	if expectError(t, err, plugin.ErrDimension); loaded != (adapter.Loaded{}) {
+		t.Errorf("loaded %+v", loaded)
+	}
+	expectRecords(t, c, point("other", 1, 2))
+}
+
 func TestLoadRejects(t *testing.T) {
 	c := openCollection(t, openStore(t, ""), "default")
 	source := sourceOf(point("a", 1), point("wide", 1, 2), point("empty"), point("b", 2))
