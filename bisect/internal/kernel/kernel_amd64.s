@@ -5,11 +5,12 @@
 // func dotsAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2x1(SB), NOSPLIT, $0-56
-	MOVQ   panel_base+16(FP), AX
-	MOVQ   panel_len+24(FP), CX
-	SHRQ   $0x06, CX
-	MOVQ   xs+40(FP), DX
-	MOVQ   xStride+48(FP), BX
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	MOVQ   panel_base+16(FP), DX
+	XORQ   BX, BX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -18,24 +19,23 @@ TEXT ·dotsAVX2x1(SB), NOSPLIT, $0-56
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	XORQ   BX, BX
 	JMP    test2
 
 loop1:
-	VBROADCASTSS (DX)(BX*4), Y8
-	VFMADD231PS  (AX), Y8, Y0
-	VFMADD231PS  32(AX), Y8, Y1
-	VFMADD231PS  64(AX), Y8, Y2
-	VFMADD231PS  96(AX), Y8, Y3
-	VFMADD231PS  128(AX), Y8, Y4
-	VFMADD231PS  160(AX), Y8, Y5
-	VFMADD231PS  192(AX), Y8, Y6
-	VFMADD231PS  224(AX), Y8, Y7
-	ADDQ         $0x00000100, AX
+	VBROADCASTSS (CX)(BX*4), Y8
+	VFMADD231PS  (DX), Y8, Y0
+	VFMADD231PS  32(DX), Y8, Y1
+	VFMADD231PS  64(DX), Y8, Y2
+	VFMADD231PS  96(DX), Y8, Y3
+	VFMADD231PS  128(DX), Y8, Y4
+	VFMADD231PS  160(DX), Y8, Y5
+	VFMADD231PS  192(DX), Y8, Y6
+	VFMADD231PS  224(DX), Y8, Y7
+	ADDQ         $0x00000100, DX
 	ADDQ         $0x01, BX
 
 test2:
-	CMPQ    BX, CX
+	CMPQ    BX, AX
 	JB      loop1
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
@@ -51,33 +51,234 @@ test2:
 	VZEROUPPER
 	RET
 
+// func dotsAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+// Requires: AVX, FMA3
+TEXT ·dotsAVX2x4(SB), NOSPLIT, $0-56
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	LEAQ   (CX)(DX*4), BX
+	LEAQ   (BX)(DX*4), SI
+	LEAQ   (SI)(DX*4), DX
+	MOVQ   panel_base+16(FP), DI
+	XORQ   R8, R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	JMP    test4
+
+loop3:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test4:
+	CMPQ    R8, AX
+	JB      loop3
+	MOVQ    dst+0(FP), DI
+	MOVQ    dstStride+8(FP), R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y5, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    panel_base+16(FP), DI
+	XORQ    R8, R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     test6
+
+loop5:
+	VMOVUPS      64(DI), Y8
+	VMOVUPS      96(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test6:
+	CMPQ    R8, AX
+	JB      loop5
+	MOVQ    dst+0(FP), DI
+	MOVQ    dstStride+8(FP), R8
+	VMOVUPS Y0, 64(DI)
+	VMOVUPS Y1, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y4, 64(DI)
+	VMOVUPS Y5, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y6, 64(DI)
+	VMOVUPS Y7, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    panel_base+16(FP), DI
+	XORQ    R8, R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     test8
+
+loop7:
+	VMOVUPS      128(DI), Y8
+	VMOVUPS      160(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test8:
+	CMPQ    R8, AX
+	JB      loop7
+	MOVQ    dst+0(FP), DI
+	MOVQ    dstStride+8(FP), R8
+	VMOVUPS Y0, 128(DI)
+	VMOVUPS Y1, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y2, 128(DI)
+	VMOVUPS Y3, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y4, 128(DI)
+	VMOVUPS Y5, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y6, 128(DI)
+	VMOVUPS Y7, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    panel_base+16(FP), DI
+	XORQ    R8, R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     test10
+
+loop9:
+	VMOVUPS      192(DI), Y8
+	VMOVUPS      224(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test10:
+	CMPQ    R8, AX
+	JB      loop9
+	MOVQ    dst+0(FP), AX
+	MOVQ    dstStride+8(FP), CX
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y1, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y2, 192(AX)
+	VMOVUPS Y3, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y4, 192(AX)
+	VMOVUPS Y5, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VZEROUPPER
+	RET
+
 // func dotsAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512x1(SB), NOSPLIT, $0-56
-	MOVQ   panel_base+16(FP), AX
-	MOVQ   panel_len+24(FP), CX
-	SHRQ   $0x06, CX
-	MOVQ   xs+40(FP), DX
-	MOVQ   xStride+48(FP), BX
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	MOVQ   panel_base+16(FP), DX
+	XORQ   BX, BX
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	XORQ   BX, BX
-	JMP    test4
+	JMP    test12
 
-loop3:
-	VBROADCASTSS (DX)(BX*4), Z4
-	VFMADD231PS  (AX), Z4, Z0
-	VFMADD231PS  64(AX), Z4, Z1
-	VFMADD231PS  128(AX), Z4, Z2
-	VFMADD231PS  192(AX), Z4, Z3
-	ADDQ         $0x00000100, AX
+loop11:
+	VBROADCASTSS (CX)(BX*4), Z4
+	VFMADD231PS  (DX), Z4, Z0
+	VFMADD231PS  64(DX), Z4, Z1
+	VFMADD231PS  128(DX), Z4, Z2
+	VFMADD231PS  192(DX), Z4, Z3
+	ADDQ         $0x00000100, DX
 	ADDQ         $0x01, BX
 
-test4:
-	CMPQ    BX, CX
-	JB      loop3
+test12:
+	CMPQ    BX, AX
+	JB      loop11
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -91,14 +292,15 @@ test4:
 // func dotsAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512x4(SB), NOSPLIT, $0-56
-	MOVQ   panel_base+16(FP), AX
-	MOVQ   panel_len+24(FP), CX
-	SHRQ   $0x06, CX
-	MOVQ   xs+40(FP), DX
-	MOVQ   xStride+48(FP), BX
-	LEAQ   (DX)(BX*4), SI
-	LEAQ   (SI)(BX*4), DI
-	LEAQ   (DI)(BX*4), BX
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	LEAQ   (CX)(DX*4), BX
+	LEAQ   (BX)(DX*4), SI
+	LEAQ   (SI)(DX*4), DX
+	MOVQ   panel_base+16(FP), DI
+	XORQ   R8, R8
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -115,40 +317,39 @@ TEXT ·dotsAVX512x4(SB), NOSPLIT, $0-56
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
-	XORQ   R8, R8
-	JMP    test6
+	JMP    test14
 
-loop5:
-	VMOVUPS      (AX), Z16
-	VMOVUPS      64(AX), Z17
-	VMOVUPS      128(AX), Z18
-	VMOVUPS      192(AX), Z19
-	VBROADCASTSS (DX)(R8*4), Z20
+loop13:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VBROADCASTSS (CX)(R8*4), Z20
 	VFMADD231PS  Z16, Z20, Z0
 	VFMADD231PS  Z17, Z20, Z1
 	VFMADD231PS  Z18, Z20, Z2
 	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (SI)(R8*4), Z20
+	VBROADCASTSS (BX)(R8*4), Z20
 	VFMADD231PS  Z16, Z20, Z4
 	VFMADD231PS  Z17, Z20, Z5
 	VFMADD231PS  Z18, Z20, Z6
 	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (DI)(R8*4), Z20
+	VBROADCASTSS (SI)(R8*4), Z20
 	VFMADD231PS  Z16, Z20, Z8
 	VFMADD231PS  Z17, Z20, Z9
 	VFMADD231PS  Z18, Z20, Z10
 	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (BX)(R8*4), Z20
+	VBROADCASTSS (DX)(R8*4), Z20
 	VFMADD231PS  Z16, Z20, Z12
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
-	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, DI
 	ADDQ         $0x01, R8
 
-test6:
-	CMPQ    R8, CX
-	JB      loop5
+test14:
+	CMPQ    R8, AX
+	JB      loop13
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -177,11 +378,12 @@ test6:
 // func distancesAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 // Requires: AVX, FMA3
 TEXT ·distancesAVX2x1(SB), NOSPLIT, $0-56
-	MOVQ   panel_base+16(FP), AX
-	MOVQ   panel_len+24(FP), CX
-	SHRQ   $0x06, CX
-	MOVQ   xs+40(FP), DX
-	MOVQ   xStride+48(FP), BX
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	MOVQ   panel_base+16(FP), DX
+	XORQ   BX, BX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -190,33 +392,32 @@ TEXT ·distancesAVX2x1(SB), NOSPLIT, $0-56
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	XORQ   BX, BX
-	JMP    test8
+	JMP    test16
 
-loop7:
-	VBROADCASTSS (DX)(BX*4), Y8
-	VSUBPS       (AX), Y8, Y9
+loop15:
+	VBROADCASTSS (CX)(BX*4), Y8
+	VSUBPS       (DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y0
-	VSUBPS       32(AX), Y8, Y9
+	VSUBPS       32(DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y1
-	VSUBPS       64(AX), Y8, Y9
+	VSUBPS       64(DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y2
-	VSUBPS       96(AX), Y8, Y9
+	VSUBPS       96(DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y3
-	VSUBPS       128(AX), Y8, Y9
+	VSUBPS       128(DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y4
-	VSUBPS       160(AX), Y8, Y9
+	VSUBPS       160(DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y5
-	VSUBPS       192(AX), Y8, Y9
+	VSUBPS       192(DX), Y8, Y9
 	VFMADD231PS  Y9, Y9, Y6
-	VSUBPS       224(AX), Y8, Y8
+	VSUBPS       224(DX), Y8, Y8
 	VFMADD231PS  Y8, Y8, Y7
-	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, DX
 	ADDQ         $0x01, BX
 
-test8:
-	CMPQ    BX, CX
-	JB      loop7
+test16:
+	CMPQ    BX, AX
+	JB      loop15
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Y0, (AX)
@@ -231,37 +432,270 @@ test8:
 	VZEROUPPER
 	RET
 
+// func distancesAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+// Requires: AVX, FMA3
+TEXT ·distancesAVX2x4(SB), NOSPLIT, $0-56
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	LEAQ   (CX)(DX*4), BX
+	LEAQ   (BX)(DX*4), SI
+	LEAQ   (SI)(DX*4), DX
+	MOVQ   panel_base+16(FP), DI
+	XORQ   R8, R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	JMP    test18
+
+loop17:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y0
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y2
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y4
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y6
+	VSUBPS       Y9, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test18:
+	CMPQ    R8, AX
+	JB      loop17
+	MOVQ    dst+0(FP), DI
+	MOVQ    dstStride+8(FP), R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y5, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    panel_base+16(FP), DI
+	XORQ    R8, R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     test20
+
+loop19:
+	VMOVUPS      64(DI), Y8
+	VMOVUPS      96(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y0
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y2
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y4
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y6
+	VSUBPS       Y9, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test20:
+	CMPQ    R8, AX
+	JB      loop19
+	MOVQ    dst+0(FP), DI
+	MOVQ    dstStride+8(FP), R8
+	VMOVUPS Y0, 64(DI)
+	VMOVUPS Y1, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y4, 64(DI)
+	VMOVUPS Y5, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y6, 64(DI)
+	VMOVUPS Y7, 96(DI)
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    panel_base+16(FP), DI
+	XORQ    R8, R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     test22
+
+loop21:
+	VMOVUPS      128(DI), Y8
+	VMOVUPS      160(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y0
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y2
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y4
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y6
+	VSUBPS       Y9, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test22:
+	CMPQ    R8, AX
+	JB      loop21
+	MOVQ    dst+0(FP), DI
+	MOVQ    dstStride+8(FP), R8
+	VMOVUPS Y0, 128(DI)
+	VMOVUPS Y1, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y2, 128(DI)
+	VMOVUPS Y3, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y4, 128(DI)
+	VMOVUPS Y5, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y6, 128(DI)
+	VMOVUPS Y7, 160(DI)
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    panel_base+16(FP), DI
+	XORQ    R8, R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     test24
+
+loop23:
+	VMOVUPS      192(DI), Y8
+	VMOVUPS      224(DI), Y9
+	VBROADCASTSS (CX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y0
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VBROADCASTSS (BX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y2
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VBROADCASTSS (SI)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y11
+	VFMADD231PS  Y11, Y11, Y4
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	VBROADCASTSS (DX)(R8*4), Y10
+	VSUBPS       Y8, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y6
+	VSUBPS       Y9, Y10, Y8
+	VFMADD231PS  Y8, Y8, Y7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R8
+
+test24:
+	CMPQ    R8, AX
+	JB      loop23
+	MOVQ    dst+0(FP), AX
+	MOVQ    dstStride+8(FP), CX
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y1, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y2, 192(AX)
+	VMOVUPS Y3, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y4, 192(AX)
+	VMOVUPS Y5, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	LEAQ    (AX)(CX*4), AX
+	VZEROUPPER
+	RET
+
 // func distancesAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·distancesAVX512x1(SB), NOSPLIT, $0-56
-	MOVQ   panel_base+16(FP), AX
-	MOVQ   panel_len+24(FP), CX
-	SHRQ   $0x06, CX
-	MOVQ   xs+40(FP), DX
-	MOVQ   xStride+48(FP), BX
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	MOVQ   panel_base+16(FP), DX
+	XORQ   BX, BX
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	XORQ   BX, BX
-	JMP    test10
+	JMP    test26
 
-loop9:
-	VBROADCASTSS (DX)(BX*4), Z4
-	VSUBPS       (AX), Z4, Z5
+loop25:
+	VBROADCASTSS (CX)(BX*4), Z4
+	VSUBPS       (DX), Z4, Z5
 	VFMADD231PS  Z5, Z5, Z0
-	VSUBPS       64(AX), Z4, Z5
+	VSUBPS       64(DX), Z4, Z5
 	VFMADD231PS  Z5, Z5, Z1
-	VSUBPS       128(AX), Z4, Z5
+	VSUBPS       128(DX), Z4, Z5
 	VFMADD231PS  Z5, Z5, Z2
-	VSUBPS       192(AX), Z4, Z4
+	VSUBPS       192(DX), Z4, Z4
 	VFMADD231PS  Z4, Z4, Z3
-	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, DX
 	ADDQ         $0x01, BX
 
-test10:
-	CMPQ    BX, CX
-	JB      loop9
+test26:
+	CMPQ    BX, AX
+	JB      loop25
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -275,14 +709,15 @@ test10:
 // func distancesAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·distancesAVX512x4(SB), NOSPLIT, $0-56
-	MOVQ   panel_base+16(FP), AX
-	MOVQ   panel_len+24(FP), CX
-	SHRQ   $0x06, CX
-	MOVQ   xs+40(FP), DX
-	MOVQ   xStride+48(FP), BX
-	LEAQ   (DX)(BX*4), SI
-	LEAQ   (SI)(BX*4), DI
-	LEAQ   (DI)(BX*4), BX
+	MOVQ   panel_len+24(FP), AX
+	SHRQ   $0x06, AX
+	MOVQ   xs+40(FP), CX
+	MOVQ   xStride+48(FP), DX
+	LEAQ   (CX)(DX*4), BX
+	LEAQ   (BX)(DX*4), SI
+	LEAQ   (SI)(DX*4), DX
+	MOVQ   panel_base+16(FP), DI
+	XORQ   R8, R8
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -299,15 +734,14 @@ TEXT ·distancesAVX512x4(SB), NOSPLIT, $0-56
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
-	XORQ   R8, R8
-	JMP    test12
+	JMP    test28
 
-loop11:
-	VMOVUPS      (AX), Z16
-	VMOVUPS      64(AX), Z17
-	VMOVUPS      128(AX), Z18
-	VMOVUPS      192(AX), Z19
-	VBROADCASTSS (DX)(R8*4), Z20
+loop27:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VBROADCASTSS (CX)(R8*4), Z20
 	VSUBPS       Z16, Z20, Z21
 	VFMADD231PS  Z21, Z21, Z0
 	VSUBPS       Z17, Z20, Z21
@@ -316,7 +750,7 @@ loop11:
 	VFMADD231PS  Z21, Z21, Z2
 	VSUBPS       Z19, Z20, Z20
 	VFMADD231PS  Z20, Z20, Z3
-	VBROADCASTSS (SI)(R8*4), Z20
+	VBROADCASTSS (BX)(R8*4), Z20
 	VSUBPS       Z16, Z20, Z21
 	VFMADD231PS  Z21, Z21, Z4
 	VSUBPS       Z17, Z20, Z21
@@ -325,7 +759,7 @@ loop11:
 	VFMADD231PS  Z21, Z21, Z6
 	VSUBPS       Z19, Z20, Z20
 	VFMADD231PS  Z20, Z20, Z7
-	VBROADCASTSS (DI)(R8*4), Z20
+	VBROADCASTSS (SI)(R8*4), Z20
 	VSUBPS       Z16, Z20, Z21
 	VFMADD231PS  Z21, Z21, Z8
 	VSUBPS       Z17, Z20, Z21
@@ -334,7 +768,7 @@ loop11:
 	VFMADD231PS  Z21, Z21, Z10
 	VSUBPS       Z19, Z20, Z20
 	VFMADD231PS  Z20, Z20, Z11
-	VBROADCASTSS (BX)(R8*4), Z20
+	VBROADCASTSS (DX)(R8*4), Z20
 	VSUBPS       Z16, Z20, Z16
 	VFMADD231PS  Z16, Z16, Z12
 	VSUBPS       Z17, Z20, Z16
@@ -343,12 +777,12 @@ loop11:
 	VFMADD231PS  Z16, Z16, Z14
 	VSUBPS       Z19, Z20, Z16
 	VFMADD231PS  Z16, Z16, Z15
-	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, DI
 	ADDQ         $0x01, R8
 
-test12:
-	CMPQ    R8, CX
-	JB      loop11
+test28:
+	CMPQ    R8, AX
+	JB      loop27
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	VMOVUPS Z0, (AX)
@@ -392,9 +826,9 @@ TEXT ·scanAVX2x1(SB), NOSPLIT, $0-56
 	VBROADCASTSS X1, Y1
 	MOVQ         blocks_len+8(FP), DI
 	ADDQ         AX, DI
-	JMP          test14
+	JMP          test30
 
-loop13:
+loop29:
 	VBROADCASTSS 72(DX), Y2
 	VBROADCASTSS 72(DX), Y3
 	MOVL         $0x00010001, R8
@@ -412,9 +846,9 @@ loop13:
 	PREFETCHT0   64(R10)
 	ADDQ         $0x00000080, R10
 	LEAQ         128(AX), R8
-	JMP          test16
+	JMP          test32
 
-loop15:
+loop31:
 	PREFETCHT0   (R10)
 	ADDQ         $0x00000040, R10
 	VMOVUPS      (R8), Y6
@@ -440,9 +874,9 @@ loop15:
 	ADDQ         $0x40, R8
 	ADDQ         $0x01, R9
 
-test16:
+test32:
 	CMPQ         R9, groups+32(FP)
-	JB           loop15
+	JB           loop31
 	VMOVUPS      (AX), Y4
 	VPSLLD       $0x10, Y4, Y5
 	VANDPS       Y1, Y4, Y4
@@ -479,7 +913,7 @@ test16:
 	VBROADCASTSS 96(DX), Y4
 	MOVQ         extra+40(FP), R9
 	TESTQ        R9, R9
-	JZ           plain17
+	JZ           plain33
 	MOVQ         24(DX), R10
 	VBROADCASTSS 100(DX), Y5
 	VADDPS       (R9)(R8*4), Y5, Y5
@@ -493,9 +927,9 @@ test16:
 	VCMPPS       $0x02, Y2, Y3, Y2
 	VMOVMSKPS    Y2, R8
 	MOVB         R8, 1(R10)(BX*1)
-	JMP          compared18
+	JMP          compared34
 
-plain17:
+plain33:
 	MOVQ      24(DX), R8
 	VCMPPS    $0x02, Y4, Y2, Y2
 	VMOVMSKPS Y2, R9
@@ -504,13 +938,13 @@ plain17:
 	VMOVMSKPS Y2, R9
 	MOVB      R9, 1(R8)(BX*1)
 
-compared18:
+compared34:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test14:
+test30:
 	CMPQ AX, DI
-	JB   loop13
+	JB   loop29
 	ADDQ CX, DI
 	VZEROUPPER
 	RET
@@ -534,9 +968,9 @@ TEXT ·scanAVX2x2(SB), NOSPLIT, $0-56
 	VBROADCASTSS X1, Y1
 	MOVQ         blocks_len+8(FP), R8
 	ADDQ         AX, R8
-	JMP          test20
+	JMP          test36
 
-loop19:
+loop35:
 	VBROADCASTSS 72(DX), Y2
 	VBROADCASTSS 72(DX), Y3
 	VBROADCASTSS 176(DX), Y4
@@ -556,9 +990,9 @@ loop19:
 	PREFETCHT0   64(R11)
 	ADDQ         $0x00000080, R11
 	LEAQ         128(AX), R9
-	JMP          test22
+	JMP          test38
 
-loop21:
+loop37:
 	PREFETCHT0   (R11)
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R9), Y8
@@ -596,9 +1030,9 @@ loop21:
 	ADDQ         $0x40, R9
 	ADDQ         $0x01, R10
 
-test22:
+test38:
 	CMPQ         R10, groups+32(FP)
-	JB           loop21
+	JB           loop37
 	VMOVUPS      (AX), Y6
 	VPSLLD       $0x10, Y6, Y7
 	VANDPS       Y1, Y6, Y6
@@ -635,7 +1069,7 @@ test22:
 	VBROADCASTSS 96(DX), Y14
 	MOVQ         extra+40(FP), R10
 	TESTQ        R10, R10
-	JZ           plain23
+	JZ           plain39
 	MOVQ         24(DX), R11
 	VBROADCASTSS 100(DX), Y15
 	VADDPS       (R10)(R9*4), Y15, Y15
@@ -649,9 +1083,9 @@ test22:
 	VCMPPS       $0x02, Y2, Y3, Y2
 	VMOVMSKPS    Y2, R9
 	MOVB         R9, 1(R11)(BX*1)
-	JMP          compared24
+	JMP          compared40
 
-plain23:
+plain39:
 	MOVQ      24(DX), R9
 	VCMPPS    $0x02, Y14, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -660,7 +1094,7 @@ plain23:
 	VMOVMSKPS Y2, R10
 	MOVB      R10, 1(R9)(BX*1)
 
-compared24:
+compared40:
 	VBROADCASTSS 188(DX), Y2
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y2, Y4, Y4
@@ -685,7 +1119,7 @@ compared24:
 	VBROADCASTSS 200(DX), Y2
 	MOVQ         extra+40(FP), R10
 	TESTQ        R10, R10
-	JZ           plain25
+	JZ           plain41
 	MOVQ         128(DX), R11
 	VBROADCASTSS 204(DX), Y3
 	VADDPS       (R10)(R9*4), Y3, Y3
@@ -699,9 +1133,9 @@ compared24:
 	VCMPPS       $0x02, Y3, Y5, Y2
 	VMOVMSKPS    Y2, R9
 	MOVB         R9, 1(R11)(BX*1)
-	JMP          compared26
+	JMP          compared42
 
-plain25:
+plain41:
 	MOVQ      128(DX), R9
 	VCMPPS    $0x02, Y2, Y4, Y3
 	VMOVMSKPS Y3, R10
@@ -710,13 +1144,13 @@ plain25:
 	VMOVMSKPS Y2, R10
 	MOVB      R10, 1(R9)(BX*1)
 
-compared26:
+compared42:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test20:
+test36:
 	CMPQ AX, R8
-	JB   loop19
+	JB   loop35
 	ADDQ CX, R8
 	VZEROUPPER
 	RET
@@ -740,9 +1174,9 @@ TEXT ·scanAVX512x1(SB), NOSPLIT, $0-56
 	MOVQ         blocks_len+8(FP), DI
 	ADDQ         AX, DI
 	SUBQ         CX, DI
-	JMP          test28
+	JMP          test44
 
-loop27:
+loop43:
 	VBROADCASTSS 72(DX), Z2
 	VBROADCASTSS 72(DX), Z3
 	VXORPS       Z4, Z4, Z4
@@ -761,9 +1195,9 @@ loop27:
 	PREFETCHT0   192(R10)
 	ADDQ         $0x00000100, R10
 	LEAQ         128(AX), R8
-	JMP          test30
+	JMP          test46
 
-loop29:
+loop45:
 	PREFETCHT0   (R10)
 	PREFETCHT0   64(R10)
 	ADDQ         $0x00000080, R10
@@ -782,9 +1216,9 @@ loop29:
 	ADDQ         $0x40, R8
 	ADDQ         $0x01, R9
 
-test30:
+test46:
 	CMPQ         R9, groups+32(FP)
-	JB           loop29
+	JB           loop45
 	VPSRAD       $0x04, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPSRAD       $0x04, Z5, Z5
@@ -825,7 +1259,7 @@ test30:
 	VBROADCASTSS 96(DX), Z4
 	MOVQ         extra+40(FP), R9
 	TESTQ        R9, R9
-	JZ           plain31
+	JZ           plain47
 	MOVQ         24(DX), R10
 	VBROADCASTSS 100(DX), Z5
 	VADDPS       (R9)(R8*4), Z5, Z5
@@ -837,27 +1271,27 @@ test30:
 	VMAXPS       Z4, Z2, Z2
 	VCMPPS       $0x02, Z2, Z3, K1
 	KMOVW        K1, 2(R10)(BX*1)
-	JMP          compared32
+	JMP          compared48
 
-plain31:
+plain47:
 	MOVQ   24(DX), R8
 	VCMPPS $0x02, Z4, Z2, K1
 	KMOVW  K1, (R8)(BX*1)
 	VCMPPS $0x02, Z4, Z3, K1
 	KMOVW  K1, 2(R8)(BX*1)
 
-compared32:
+compared48:
 	ADDQ $0x04, BX
 	ADDQ CX, AX
 	ADDQ CX, AX
 
-test28:
+test44:
 	CMPQ AX, DI
-	JB   loop27
+	JB   loop43
 	ADDQ CX, DI
-	JMP  test34
+	JMP  test50
 
-loop33:
+loop49:
 	VBROADCASTSS 72(DX), Z2
 	VXORPS       Z3, Z3, Z3
 	XORQ         R9, R9
@@ -872,9 +1306,9 @@ loop33:
 	PREFETCHT0   64(R10)
 	ADDQ         $0x00000080, R10
 	LEAQ         128(AX), R8
-	JMP          test36
+	JMP          test52
 
-loop35:
+loop51:
 	PREFETCHT0   (R10)
 	ADDQ         $0x00000040, R10
 	VMOVUPS      (R8), Z5
@@ -887,9 +1321,9 @@ loop35:
 	ADDQ         $0x40, R8
 	ADDQ         $0x01, R9
 
-test36:
+test52:
 	CMPQ         R9, groups+32(FP)
-	JB           loop35
+	JB           loop51
 	VPSRAD       $0x04, Z3, Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVUPS      (AX), Z3
@@ -915,27 +1349,27 @@ test36:
 	VBROADCASTSS 96(DX), Z3
 	MOVQ         extra+40(FP), R9
 	TESTQ        R9, R9
-	JZ           plain37
+	JZ           plain53
 	MOVQ         24(DX), R10
 	VBROADCASTSS 100(DX), Z4
 	VADDPS       (R9)(R8*4), Z4, Z4
 	VMAXPS       Z3, Z4, Z4
 	VCMPPS       $0x02, Z4, Z2, K1
 	KMOVW        K1, (R10)(BX*1)
-	JMP          compared38
+	JMP          compared54
 
-plain37:
+plain53:
 	MOVQ   24(DX), R8
 	VCMPPS $0x02, Z3, Z2, K1
 	KMOVW  K1, (R8)(BX*1)
 
-compared38:
+compared54:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test34:
+test50:
 	CMPQ AX, DI
-	JB   loop33
+	JB   loop49
 	ADDQ CX, DI
 	VZEROUPPER
 	RET
@@ -962,9 +1396,9 @@ TEXT ·scanAVX512x4(SB), NOSPLIT, $0-56
 	MOVQ         blocks_len+8(FP), R10
 	ADDQ         AX, R10
 	SUBQ         CX, R10
-	JMP          test40
+	JMP          test56
 
-loop39:
+loop55:
 	VBROADCASTSS 72(DX), Z2
 	VBROADCASTSS 72(DX), Z3
 	VXORPS       Z4, Z4, Z4
@@ -995,9 +1429,9 @@ loop39:
 	PREFETCHT0   192(R13)
 	ADDQ         $0x00000100, R13
 	LEAQ         128(AX), R11
-	JMP          test42
+	JMP          test58
 
-loop41:
+loop57:
 	PREFETCHT0   (R13)
 	PREFETCHT0   64(R13)
 	ADDQ         $0x00000080, R13
@@ -1034,9 +1468,9 @@ loop41:
 	ADDQ         $0x40, R11
 	ADDQ         $0x01, R12
 
-test42:
+test58:
 	CMPQ         R12, groups+32(FP)
-	JB           loop41
+	JB           loop57
 	VPSRAD       $0x04, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPSRAD       $0x04, Z5, Z5
@@ -1089,7 +1523,7 @@ test42:
 	VBROADCASTSS 96(DX), Z18
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain43
+	JZ           plain59
 	MOVQ         24(DX), R13
 	VBROADCASTSS 100(DX), Z19
 	VADDPS       (R12)(R11*4), Z19, Z19
@@ -1101,16 +1535,16 @@ test42:
 	VMAXPS       Z18, Z2, Z2
 	VCMPPS       $0x02, Z2, Z3, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared44
+	JMP          compared60
 
-plain43:
+plain59:
 	MOVQ   24(DX), R11
 	VCMPPS $0x02, Z18, Z2, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z18, Z3, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared44:
+compared60:
 	VBROADCASTSS 188(DX), Z2
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z2, Z6, Z6
@@ -1135,7 +1569,7 @@ compared44:
 	VBROADCASTSS 200(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain45
+	JZ           plain61
 	MOVQ         128(DX), R13
 	VBROADCASTSS 204(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
@@ -1147,16 +1581,16 @@ compared44:
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z7, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared46
+	JMP          compared62
 
-plain45:
+plain61:
 	MOVQ   128(DX), R11
 	VCMPPS $0x02, Z2, Z6, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z2, Z7, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared46:
+compared62:
 	VBROADCASTSS 292(DX), Z2
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z2, Z10, Z10
@@ -1181,7 +1615,7 @@ compared46:
 	VBROADCASTSS 304(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain47
+	JZ           plain63
 	MOVQ         232(DX), R13
 	VBROADCASTSS 308(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
@@ -1193,16 +1627,16 @@ compared46:
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z11, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared48
+	JMP          compared64
 
-plain47:
+plain63:
 	MOVQ   232(DX), R11
 	VCMPPS $0x02, Z2, Z10, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z2, Z11, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared48:
+compared64:
 	VBROADCASTSS 396(DX), Z2
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z2, Z14, Z14
@@ -1227,7 +1661,7 @@ compared48:
 	VBROADCASTSS 408(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain49
+	JZ           plain65
 	MOVQ         336(DX), R13
 	VBROADCASTSS 412(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
@@ -1239,27 +1673,27 @@ compared48:
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z15, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared50
+	JMP          compared66
 
-plain49:
+plain65:
 	MOVQ   336(DX), R11
 	VCMPPS $0x02, Z2, Z14, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z2, Z15, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared50:
+compared66:
 	ADDQ $0x04, BX
 	ADDQ CX, AX
 	ADDQ CX, AX
 
-test40:
+test56:
 	CMPQ AX, R10
-	JB   loop39
+	JB   loop55
 	ADDQ CX, R10
-	JMP  test52
+	JMP  test68
 
-loop51:
+loop67:
 	VBROADCASTSS 72(DX), Z2
 	VXORPS       Z3, Z3, Z3
 	VBROADCASTSS 176(DX), Z4
@@ -1280,9 +1714,9 @@ loop51:
 	PREFETCHT0   64(R13)
 	ADDQ         $0x00000080, R13
 	LEAQ         128(AX), R11
-	JMP          test54
+	JMP          test70
 
-loop53:
+loop69:
 	PREFETCHT0   (R13)
 	ADDQ         $0x00000040, R13
 	VMOVUPS      (R11), Z11
@@ -1307,9 +1741,9 @@ loop53:
 	ADDQ         $0x40, R11
 	ADDQ         $0x01, R12
 
-test54:
+test70:
 	CMPQ         R12, groups+32(FP)
-	JB           loop53
+	JB           loop69
 	VPSRAD       $0x04, Z3, Z3
 	VPADDD       Z3, Z2, Z2
 	VPSRAD       $0x04, Z5, Z5
@@ -1341,21 +1775,21 @@ test54:
 	VBROADCASTSS 96(DX), Z10
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain55
+	JZ           plain71
 	MOVQ         24(DX), R13
 	VBROADCASTSS 100(DX), Z11
 	VADDPS       (R12)(R11*4), Z11, Z11
 	VMAXPS       Z10, Z11, Z11
 	VCMPPS       $0x02, Z11, Z2, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared56
+	JMP          compared72
 
-plain55:
+plain71:
 	MOVQ   24(DX), R11
 	VCMPPS $0x02, Z10, Z2, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared56:
+compared72:
 	VBROADCASTSS 188(DX), Z2
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z2, Z4, Z4
@@ -1373,21 +1807,21 @@ compared56:
 	VBROADCASTSS 200(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain57
+	JZ           plain73
 	MOVQ         128(DX), R13
 	VBROADCASTSS 204(DX), Z10
 	VADDPS       (R12)(R11*4), Z10, Z10
 	VMAXPS       Z2, Z10, Z10
 	VCMPPS       $0x02, Z10, Z4, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared58
+	JMP          compared74
 
-plain57:
+plain73:
 	MOVQ   128(DX), R11
 	VCMPPS $0x02, Z2, Z4, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared58:
+compared74:
 	VBROADCASTSS 292(DX), Z2
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z2, Z6, Z6
@@ -1405,21 +1839,21 @@ compared58:
 	VBROADCASTSS 304(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain59
+	JZ           plain75
 	MOVQ         232(DX), R13
 	VBROADCASTSS 308(DX), Z4
 	VADDPS       (R12)(R11*4), Z4, Z4
 	VMAXPS       Z2, Z4, Z4
 	VCMPPS       $0x02, Z4, Z6, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared60
+	JMP          compared76
 
-plain59:
+plain75:
 	MOVQ   232(DX), R11
 	VCMPPS $0x02, Z2, Z6, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared60:
+compared76:
 	VBROADCASTSS 396(DX), Z2
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z2, Z8, Z8
@@ -1437,27 +1871,27 @@ compared60:
 	VBROADCASTSS 408(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain61
+	JZ           plain77
 	MOVQ         336(DX), R13
 	VBROADCASTSS 412(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z8, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared62
+	JMP          compared78
 
-plain61:
+plain77:
 	MOVQ   336(DX), R11
 	VCMPPS $0x02, Z2, Z8, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared62:
+compared78:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test52:
+test68:
 	CMPQ AX, R10
-	JB   loop51
+	JB   loop67
 	ADDQ CX, R10
 	VZEROUPPER
 	RET
@@ -1475,9 +1909,9 @@ TEXT ·offsetAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	XORQ         SI, SI
-	JMP          test64
+	JMP          test80
 
-loop63:
+loop79:
 	VMOVUPS     (DX)(SI*4), Y3
 	VSUBPS      (BX)(SI*4), Y3, Y3
 	VMOVUPS     Y3, (AX)(SI*4)
@@ -1486,9 +1920,9 @@ loop63:
 	VMAXPS      Y3, Y1, Y1
 	ADDQ        $0x08, SI
 
-test64:
+test80:
 	CMPQ         SI, CX
-	JB           loop63
+	JB           loop79
 	VEXTRACTF128 $0x01, Y1, X0
 	VMAXPS       X0, X1, X1
 	VMOVHLPS     X1, X1, X0
@@ -1521,9 +1955,9 @@ TEXT ·quantizeAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	XORQ         BX, BX
-	JMP          test66
+	JMP          test82
 
-loop65:
+loop81:
 	VMOVUPS      (CX)(BX*4), Y8
 	VFMADD213PS  Y1, Y0, Y8
 	VMAXPS       Y2, Y8, Y9
@@ -1541,9 +1975,9 @@ loop65:
 	VFMADD231PS  Y8, Y8, Y7
 	ADDQ         $0x08, BX
 
-test66:
+test82:
 	CMPQ         BX, DX
-	JB           loop65
+	JB           loop81
 	VEXTRACTF128 $0x01, Y4, X0
 	VADDPS       X0, X4, X4
 	VMOVHLPS     X4, X4, X0
@@ -1584,9 +2018,9 @@ TEXT ·wordOffsetAVX2(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Y0
 	XORQ         SI, SI
-	JMP          test68
+	JMP          test84
 
-loop67:
+loop83:
 	VMOVUPS      (DX)(SI*4), Y1
 	VSUBPS       (BX)(SI*4), Y1, Y1
 	VMULPS       Y0, Y1, Y1
@@ -1596,9 +2030,9 @@ loop67:
 	VMOVDQU      X2, (AX)(SI*2)
 	ADDQ         $0x08, SI
 
-test68:
+test84:
 	CMPQ SI, CX
-	JB   loop67
+	JB   loop83
 	VZEROUPPER
 	RET
 
@@ -1615,17 +2049,17 @@ TEXT ·codeDotsAVX2(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test70
+	JMP  test86
 
-loop69:
+loop85:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Y0, Y0, Y0
 	XORQ    R12, R12
-	JMP     test72
+	JMP     test88
 
-loop71:
+loop87:
 	VPMOVSXBW (R11)(R12*1), Y1
 	VPMADDWD  (CX)(R12*2), Y1, Y1
 	VPADDD    Y1, Y0, Y0
@@ -1634,20 +2068,20 @@ loop71:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x20, R12
 
-test72:
+test88:
 	CMPQ R12, BX
-	JB   loop71
-	JMP  test74
+	JB   loop87
+	JMP  test90
 
-loop73:
+loop89:
 	VPMOVSXBW (R11)(R12*1), Y1
 	VPMADDWD  (CX)(R12*2), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x10, R12
 
-test74:
+test90:
 	CMPQ         R12, DX
-	JB           loop73
+	JB           loop89
 	VEXTRACTF128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
@@ -1657,9 +2091,9 @@ test74:
 	VMOVSS       X0, (AX)(R10*4)
 	ADDQ         $0x01, R10
 
-test70:
+test86:
 	CMPQ R10, R9
-	JB   loop69
+	JB   loop85
 	VZEROUPPER
 	RET
 
@@ -1687,9 +2121,9 @@ TEXT ·raiseAVX2(SB), NOSPLIT, $0-92
 	VMOVD        SI, X7
 	VBROADCASTSS X7, Y7
 	XORQ         SI, SI
-	JMP          test76
+	JMP          test92
 
-loop75:
+loop91:
 	VMOVUPS      (AX)(SI*4), Y8
 	VMOVUPS      (CX)(SI*4), Y9
 	PREFETCHT0   (DI)(SI*4)
@@ -1713,9 +2147,9 @@ loop75:
 	VMINPS       Y8, Y7, Y7
 	ADDQ         $0x08, SI
 
-test76:
+test92:
 	CMPQ         SI, BX
-	JB           loop75
+	JB           loop91
 	VEXTRACTF128 $0x01, Y7, X0
 	VMINPS       X0, X7, X7
 	VMOVHLPS     X7, X7, X0
@@ -1739,9 +2173,9 @@ TEXT ·offsetAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	XORQ         SI, SI
-	JMP          test78
+	JMP          test94
 
-loop77:
+loop93:
 	VMOVUPS     (DX)(SI*4), Z3
 	VSUBPS      (BX)(SI*4), Z3, Z3
 	VMOVUPS     Z3, (AX)(SI*4)
@@ -1750,9 +2184,9 @@ loop77:
 	VMAXPS      Z3, Z1, Z1
 	ADDQ        $0x10, SI
 
-test78:
+test94:
 	CMPQ          SI, CX
-	JB            loop77
+	JB            loop93
 	VEXTRACTF32X8 $0x01, Z1, Y0
 	VMAXPS        Y0, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X0
@@ -1789,9 +2223,9 @@ TEXT ·quantizeAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
 	XORQ         BX, BX
-	JMP          test80
+	JMP          test96
 
-loop79:
+loop95:
 	VMOVUPS     (CX)(BX*4), Z8
 	VFMADD213PS Z1, Z0, Z8
 	VMAXPS      Z2, Z8, Z9
@@ -1807,9 +2241,9 @@ loop79:
 	VFMADD231PS Z8, Z8, Z7
 	ADDQ        $0x10, BX
 
-test80:
+test96:
 	CMPQ          BX, DX
-	JB            loop79
+	JB            loop95
 	VEXTRACTF32X8 $0x01, Z4, Y0
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -1858,9 +2292,9 @@ TEXT ·wordOffsetAVX512(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Z0
 	XORQ         SI, SI
-	JMP          test82
+	JMP          test98
 
-loop81:
+loop97:
 	VMOVUPS   (DX)(SI*4), Z1
 	VSUBPS    (BX)(SI*4), Z1, Z1
 	VMULPS    Z0, Z1, Z1
@@ -1869,9 +2303,9 @@ loop81:
 	VMOVDQU   Y1, (AX)(SI*2)
 	ADDQ      $0x10, SI
 
-test82:
+test98:
 	CMPQ SI, CX
-	JB   loop81
+	JB   loop97
 	VZEROUPPER
 	RET
 
@@ -1888,17 +2322,17 @@ TEXT ·codeDotsAVX512(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test84
+	JMP  test100
 
-loop83:
+loop99:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Z0, Z0, Z0
 	XORQ    R12, R12
-	JMP     test86
+	JMP     test102
 
-loop85:
+loop101:
 	VPMOVSXBW (R11)(R12*1), Z1
 	VPMADDWD  (CX)(R12*2), Z1, Z1
 	VPADDD    Z1, Z0, Z0
@@ -1907,20 +2341,20 @@ loop85:
 	VPADDD    Z1, Z0, Z0
 	ADDQ      $0x40, R12
 
-test86:
+test102:
 	CMPQ R12, BX
-	JB   loop85
-	JMP  test88
+	JB   loop101
+	JMP  test104
 
-loop87:
+loop103:
 	VPMOVSXBW (R11)(R12*1), Y2
 	VPMADDWD  (CX)(R12*2), Y2, Y2
 	VPADDD    Z2, Z0, Z0
 	ADDQ      $0x10, R12
 
-test88:
+test104:
 	CMPQ          R12, DX
-	JB            loop87
+	JB            loop103
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VPADDD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -1932,9 +2366,9 @@ test88:
 	VMOVSS        X0, (AX)(R10*4)
 	ADDQ          $0x01, R10
 
-test84:
+test100:
 	CMPQ R10, R9
-	JB   loop83
+	JB   loop99
 	VZEROUPPER
 	RET
 
@@ -1962,9 +2396,9 @@ TEXT ·raiseAVX512(SB), NOSPLIT, $0-92
 	VMOVD        SI, X7
 	VBROADCASTSS X7, Z7
 	XORQ         SI, SI
-	JMP          test90
+	JMP          test106
 
-loop89:
+loop105:
 	VMOVUPS      (AX)(SI*4), Z8
 	VMOVUPS      (CX)(SI*4), Z9
 	PREFETCHT0   (DI)(SI*4)
@@ -1988,9 +2422,9 @@ loop89:
 	VMINPS       Z8, Z7, Z7
 	ADDQ         $0x10, SI
 
-test90:
+test106:
 	CMPQ          SI, BX
-	JB            loop89
+	JB            loop105
 	VEXTRACTF32X8 $0x01, Z7, Y0
 	VMINPS        Y0, Y7, Y7
 	VEXTRACTF128  $0x01, Y7, X0
@@ -2011,28 +2445,28 @@ TEXT ·prefetchRows(SB), NOSPLIT, $0-56
 	MOVQ rows_base+32(FP), DX
 	MOVQ rows_len+40(FP), BX
 	XORQ SI, SI
-	JMP  test92
+	JMP  test108
 
-loop91:
+loop107:
 	MOVLQZX (DX)(SI*4), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
 	LEAQ    (DI)(AX*1), R8
 	ANDQ    $-64, DI
-	JMP     test94
+	JMP     test110
 
-loop93:
+loop109:
 	PREFETCHT0 (DI)
 	ADDQ       $0x40, DI
 
-test94:
+test110:
 	CMPQ DI, R8
-	JB   loop93
+	JB   loop109
 	ADDQ $0x01, SI
 
-test92:
+test108:
 	CMPQ SI, BX
-	JB   loop91
+	JB   loop107
 	RET
 
 // func exactSquaresAVX2(a []float32, b []float32, scaleA float64, scaleB float64) (sums [16]float64)
@@ -2048,9 +2482,9 @@ TEXT ·exactSquaresAVX2(SB), NOSPLIT, $0-192
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORQ         BX, BX
-	JMP          test96
+	JMP          test112
 
-loop95:
+loop111:
 	VCVTPS2PD (AX)(BX*4), Y6
 	VCVTPS2PD (CX)(BX*4), Y7
 	VMULPD    Y0, Y6, Y6
@@ -2081,9 +2515,9 @@ loop95:
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x10, BX
 
-test96:
+test112:
 	CMPQ    BX, DX
-	JB      loop95
+	JB      loop111
 	LEAQ    sums_0+64(FP), AX
 	VMOVUPD Y2, (AX)
 	VMOVUPD Y3, 32(AX)
@@ -2103,9 +2537,9 @@ TEXT ·exactDotAVX2(SB), NOSPLIT, $0-176
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   BX, BX
-	JMP    test98
+	JMP    test114
 
-loop97:
+loop113:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD (CX)(BX*4), Y5
 	VMULPD    Y5, Y4, Y4
@@ -2124,9 +2558,9 @@ loop97:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      $0x10, BX
 
-test98:
+test114:
 	CMPQ    BX, DX
-	JB      loop97
+	JB      loop113
 	LEAQ    sums_0+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)

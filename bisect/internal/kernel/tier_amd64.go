@@ -8,8 +8,8 @@ func assemblyTiers() []Tier {
 	}
 	avx2 := Tier{
 		Name:         "avx2",
-		dots:         panelsBy(1, dotsAVX2x1, dotsAVX2x1),
-		distances:    panelsBy(1, distancesAVX2x1, distancesAVX2x1),
+		dots:         panelsBy(4, dotsAVX2x4, dotsAVX2x1),
+		distances:    panelsBy(4, distancesAVX2x4, distancesAVX2x1),
 		offset:       offsetAVX2,
 		quantize:     quantizeAVX2,
 		scan:         scansBy(2, scanAVX2x2, scanAVX2x1),
@@ -39,9 +39,11 @@ func assemblyTiers() []Tier {
 // A name ending in xN takes N vectors or probes at once.
 
 func dotsAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func dotsAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func dotsAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func dotsAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func distancesAVX2x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+func distancesAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func distancesAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func distancesAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 

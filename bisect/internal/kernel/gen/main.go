@@ -13,14 +13,15 @@ import (
 
 // An isa is a vector instruction set.
 type isa struct {
-	name  string
-	bytes int // in a register
-	vec   func() reg.VecVirtual
+	name      string
+	registers int
+	bytes     int // in a register
+	vec       func() reg.VecVirtual
 }
 
 var (
-	avx2   = isa{"AVX2", 32, asm.YMM}
-	avx512 = isa{"AVX512", 64, asm.ZMM}
+	avx2   = isa{"AVX2", 16, 32, asm.YMM}
+	avx512 = isa{"AVX512", 32, 64, asm.ZMM}
 )
 
 // lineBytes is the size of 16 float32s, of a line of a block, and of a cache line.
@@ -29,6 +30,7 @@ const lineBytes = 64
 func main() {
 	for _, distances := range []bool{false, true} {
 		avx2.panel(distances, 1)
+		avx2.panel(distances, 4)
 		avx512.panel(distances, 1)
 		avx512.panel(distances, 4)
 	}
