@@ -16,6 +16,7 @@ type change struct {
 
 	entries []entry
 	loose   []entry // harmless if they land and the rest does not
+	firm    bool    // cancelling stops only the index's update, and not the write
 
 	added, retired, purged []uint64
 	fields                 []metaindex.Change
@@ -79,7 +80,11 @@ func (c *Collection) commit(ctx context.Context, ch *change) error {
 	}
 	entries := slices.Concat(ch.entries, next.pageEntries(slices.Concat(ch.added, ch.retired, ch.purged)),
 		[]entry{put(c.db.root.named(manifestKind, c.name), codec.Encode(next.Manifest))})
-	if err := c.db.writeAtomically(ctx, next.space, ch.base.view, ch.loose, entries); err != nil {
+	write := ctx
+	if ch.firm {
+		write = context.WithoutCancel(ctx)
+	}
+	if err := c.db.writeAtomically(write, next.space, ch.base.view, ch.loose, entries); err != nil {
 		c.suspect = true
 		c.warn("rolling back", c.reconcile(context.WithoutCancel(ctx)))
 		return err

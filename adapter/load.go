@@ -83,11 +83,10 @@ func (l *loader) run(ctx context.Context) error {
 	if err := l.writing(ctx, func(context.Context) error { return l.findPlace() }); err != nil {
 		return err
 	}
-	err := l.readSource(ctx)
-	if err = cmp.Or(l.committing.Wait(), err); err != nil {
+	if err := l.readSource(ctx); err != nil {
 		return err
 	}
-	err = l.writing(ctx, func(ctx context.Context) error {
+	err := l.writing(ctx, func(ctx context.Context) error {
 		if err := l.flush(ctx, l.next); err != nil {
 			return err
 		}
@@ -102,7 +101,11 @@ func (l *loader) run(ctx context.Context) error {
 	return l.db.call(ctx, l.retrain) // a process that only loads would end before upkeep got to it
 }
 
-func (l *loader) readSource(ctx context.Context) error {
+// readSource commits the source's full batches, and leaves the rest in l.next.
+func (l *loader) readSource(ctx context.Context) (err error) {
+	ctx, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	defer func() { err = cmp.Or(l.committing.Wait(), err) }() // also if the source panics
 	resumeAt := l.bookmark.Position
 	for record, err := range l.source.Records {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -119,23 +122,27 @@ func (l *loader) readSource(ctx context.Context) error {
 			if err := l.committing.Wait(); err != nil {
 				return err
 			}
-			l.startCommit(ctx)
+			l.startCommit(ctx, stopReading)
 		}
 	}
 	return nil
 }
 
-// startCommit returns once the batch has the turn, or has failed to get it. From then on it is not
-// cancelled, so that whatever the source does next, the batch counts as gone before.
-func (l *loader) startCommit(ctx context.Context) {
+// startCommit returns once the batch has the turn, or has failed to get it. Whatever the source
+// does next, the batch counts as gone before.
+func (l *loader) startCommit(ctx context.Context, onFailure func()) {
 	full, started := l.next, make(chan struct{}, 1)
 	l.next.records, l.next.bytes = make([]encoded, 0, len(full.records)), 0
 	l.committing.Go(func() error {
 		defer close(started)
-		return l.writing(ctx, func(ctx context.Context) error {
+		err := l.writing(ctx, func(ctx context.Context) error {
 			started <- struct{}{}
-			return l.flush(context.WithoutCancel(ctx), full)
+			return l.flush(ctx, full)
 		})
+		if err != nil {
+			onFailure()
+		}
+		return err
 	})
 	<-started
 }
@@ -177,16 +184,17 @@ func (l *loader) gather(record plugin.Record) error {
 	}
 }
 
-// flush commits a batch with the bookmark. The caller has the turn.
+// flush commits a batch with the bookmark, even if ctx ends meanwhile. The caller has the turn.
 func (l *loader) flush(ctx context.Context, b gathered) error {
-	ch := l.newChange()
+	ch, lookUps := l.newChange(), context.WithoutCancel(ctx)
+	ch.firm = true
 	if len(b.records) > 0 {
 		if stored := ch.next.Dimension; stored != 0 && stored != b.dimension { // another writer fixed it first
 			return fmt.Errorf("%w: the source's vectors have %d numbers and the collection's have %d", plugin.ErrDimension, b.dimension, stored)
 		}
 		ch.next.Dimension = b.dimension
 	}
-	if err := cmp.Or(ch.number(ctx, b.records), ch.upsert(ctx, b.records)); err != nil {
+	if err := cmp.Or(ch.number(lookUps, b.records), ch.upsert(lookUps, b.records)); err != nil {
 		return err
 	}
 	loaded, bookmark := l.loaded, l.bookmark

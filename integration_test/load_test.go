@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -72,10 +73,13 @@ func TestLoadStopsAtABatchThatFailsWhileItReadsOn(t *testing.T) {
 	const batch = 8000
 	loaded, err := c.Load(t.Context(), adapter.Source{Records: func(yield func(plugin.Record, error) bool) {
 		for i := 0; yield(point("", float32(i)), nil); i++ {
-			if i == 0 { // another writer fixes the dimension
+			switch {
+			case i == 0: // another writer fixes the dimension
 				upsert(t, c, point("other", 1, 2))
-			} else if i > 2*batch {
+			case i > batch*3/2:
 				t.Fatal("the load went on after its first batch had failed")
+			case i >= batch:
+				time.Sleep(time.Millisecond) // a slow stream
 			}
 		}
 	}})
@@ -83,6 +87,23 @@ func TestLoadStopsAtABatchThatFailsWhileItReadsOn(t *testing.T) {
 		t.Errorf("loaded %+v", loaded)
 	}
 	expectRecords(t, c, point("other", 1, 2))
+}
+
+func TestNoCommitOutlivesALoadWhoseSourcePanics(t *testing.T) {
+	c := openCollection(t, openStore(t, ""), "default")
+	const batch = 8000
+	defer func() {
+		cause := recover()
+		if info, err := c.Info(); cause != "bug" || err != nil || info.Records != batch {
+			t.Errorf("after the panic %q there are %d records, %v", cause, info.Records, err)
+		}
+	}()
+	_, _ = c.Load(t.Context(), adapter.Source{Records: func(yield func(plugin.Record, error) bool) {
+		for i := range batch {
+			yield(point("", float32(i)), nil)
+		}
+		panic("bug")
+	}})
 }
 
 func TestLoadRejects(t *testing.T) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -63,10 +62,8 @@ DIR must be missing or empty. A damaged backup is refused, and leaves no store.`
   zstd -dc words.backup.zst | bisectdb restore copy.db -`,
 		Args: cobra.MatchAll(exactly("DIR", "FILE"), wholeStore),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var backup io.Reader
-			if args[1] == standardStream {
-				backup = standardInput(cmd)
-			} else {
+			backup := cmd.InOrStdin()
+			if args[1] != standardStream {
 				f, err := os.Open(args[1])
 				if err != nil {
 					return err
@@ -74,7 +71,7 @@ DIR must be missing or empty. A damaged backup is refused, and leaves no store.`
 				defer f.Close()
 				backup = f
 			}
-			if err := adapter.Restore(cmd.Context(), args[0], backup); err != nil {
+			if err := adapter.Restore(cmd.Context(), args[0], interruptible(cmd.Context(), backup)); err != nil {
 				return err
 			}
 			note(cmd, "Restored the store into %s.", args[0])

@@ -68,15 +68,15 @@ func openFile(cmd *cobra.Command, path string, opts flatfile.Options) (*flatfile
 	if path != standardStream {
 		return flatfile.Open(path, opts)
 	}
-	return flatfile.NewReader(standardInput(cmd), "stdin", opts)
+	return flatfile.NewReader(interruptible(cmd.Context(), cmd.InOrStdin()), "stdin", opts)
 }
 
-// standardInput passes standard input through a pipe, whose reads Ctrl-C can interrupt.
-func standardInput(cmd *cobra.Command) io.Reader {
+// interruptible passes a stream through a pipe, whose reads end with ctx even if the stream stalls.
+func interruptible(ctx context.Context, stream io.Reader) io.Reader {
 	r, w := io.Pipe()
-	context.AfterFunc(cmd.Context(), func() { w.CloseWithError(context.Canceled) })
+	context.AfterFunc(ctx, func() { w.CloseWithError(context.Canceled) })
 	go func() {
-		_, err := io.Copy(w, cmd.InOrStdin())
+		_, err := io.Copy(w, stream)
 		w.CloseWithError(err)
 	}()
 	return r

@@ -19,7 +19,11 @@ type File struct {
 // Create starts a draft of path, or of the file that it links to. The draft has no permissions
 // beyond mode, or beyond those of the file that it will replace.
 func Create(path string, mode os.FileMode) (*File, error) {
-	if info, err := os.Stat(path); err == nil {
+	if _, err := os.Lstat(path); err == nil {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s is a link that cannot be followed: %w", path, errors.Unwrap(err))
+		}
 		if !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s is not a regular file", path)
 		}

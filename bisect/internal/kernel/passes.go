@@ -12,7 +12,8 @@ type (
 	scanPass  func(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
 )
 
-func panelsBy(width int, wide, single panelPass) panelFunc {
+func panelsBy(wide, single panelPass) panelFunc {
+	const width = 4
 	return func(dst []float32, dstStride int, panel, xs []float32, xStride, n int) {
 		i := 0
 		for ; i+width <= n; i += width {

@@ -8,8 +8,8 @@ func assemblyTiers() []Tier {
 	}
 	avx2 := Tier{
 		Name:         "avx2",
-		dots:         panelsBy(4, dotsAVX2x4, dotsAVX2x1),
-		distances:    panelsBy(4, distancesAVX2x4, distancesAVX2x1),
+		dots:         panelsBy(dotsAVX2x4, dotsAVX2x1),
+		distances:    panelsBy(distancesAVX2x4, distancesAVX2x1),
 		offset:       offsetAVX2,
 		quantize:     quantizeAVX2,
 		scan:         scansBy(2, scanAVX2x2, scanAVX2x1),
@@ -25,8 +25,8 @@ func assemblyTiers() []Tier {
 	}
 	avx512 := avx2
 	avx512.Name = "avx512"
-	avx512.dots = panelsBy(4, dotsAVX512x4, dotsAVX512x1)
-	avx512.distances = panelsBy(4, distancesAVX512x4, distancesAVX512x1)
+	avx512.dots = panelsBy(dotsAVX512x4, dotsAVX512x1)
+	avx512.distances = panelsBy(distancesAVX512x4, distancesAVX512x1)
 	avx512.offset = offsetAVX512
 	avx512.quantize = quantizeAVX512
 	avx512.scan = scansBy(ProbesPerPass, scanAVX512x4, scanAVX512x1)

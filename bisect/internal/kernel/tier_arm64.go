@@ -6,8 +6,8 @@ import "golang.org/x/sys/cpu"
 func assemblyTiers() []Tier {
 	neon := portable
 	neon.Name = "neon"
-	neon.dots = panelsBy(4, dotsNEONx4, dotsNEONx1)
-	neon.distances = panelsBy(4, distancesNEONx4, distancesNEONx1)
+	neon.dots = panelsBy(dotsNEONx4, dotsNEONx1)
+	neon.distances = panelsBy(distancesNEONx4, distancesNEONx1)
 	neon.offset = offsetNEON
 	neon.quantize = quantizeNEON
 	neon.wordOffset = wordOffsetNEON
