@@ -79,7 +79,7 @@ func TestABackupOfALiveStoreIsOneSnapshot(t *testing.T) {
 		if ahead := rounds["first"] - rounds["second"]; ahead < 0 || ahead > 1 || len(got["first"])%700 != 0 {
 			t.Fatalf("the backup holds rounds %v, and %d records", rounds, len(got["first"]))
 		}
-		noError(t, copied.Close())
+		closeStore(t, copied)
 	}
 }
 
@@ -88,7 +88,7 @@ func TestRestoreRefuses(t *testing.T) {
 	db := openStore(t, store)
 	stir(t, rng, db, ledger{}, "r", 20)
 	backup := backUp(t, db)
-	noError(t, db.Close())
+	closeStore(t, db)
 
 	for dir, want := range map[string]error{store: os.ErrExist, writeFiles(t, map[string][]byte{"notes": {1}}): plugin.ErrFormat} {
 		before := filesUnder(t, dir)

@@ -1,7 +1,6 @@
 package integration_test
 
 import (
-	"errors"
 	"io"
 	"maps"
 	"os"
@@ -103,7 +102,8 @@ func wear(t testing.TB, wearOut churn, n int) (stores [2]specimen) {
 
 // diskRatio closes the stores.
 func diskRatio(t testing.TB, stores [2]specimen) float64 {
-	noError(t, errors.Join(stores[0].db.Close(), stores[1].db.Close()))
+	closeStore(t, stores[0].db)
+	closeStore(t, stores[1].db)
 	return float64(diskBytes(stores[0].dir)) / float64(diskBytes(stores[1].dir))
 }
 
@@ -177,7 +177,7 @@ func TestSpaceComesBackByItself(t *testing.T) {
 	}
 	want.put("c", records...)
 	expectHolds(t, db, want)
-	if noError(t, db.Close()); diskBytes(dir) > 24<<20 {
+	if closeStore(t, db); diskBytes(dir) > 24<<20 {
 		t.Fatalf("the closed store takes %d bytes", diskBytes(dir))
 	}
 }

@@ -201,7 +201,7 @@ func TestReadersRecoverACrashedStoreTogether(t *testing.T) {
 	expectError(t, errorOf(adapter.Open(dir)), plugin.ErrLocked, "in use")
 	for _, db := range dbs {
 		expectHolds(t, db, want)
-		noError(t, db.Close())
+		closeStore(t, db)
 	}
 }
 

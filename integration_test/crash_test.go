@@ -169,7 +169,7 @@ func TestKills(t *testing.T) {
 		runVictim(t)
 	}
 	k := &killer{T: t, rng: newRand(), dir: t.TempDir(), took: map[string]time.Duration{}, kills: map[string]int{}}
-	noError(t, openStore(t, k.dir).Close())
+	closeStore(t, openStore(t, k.dir))
 	want, next, applied, undone := ledger{}, 0, 0, 0
 	kills := 0
 	defer func() {
@@ -220,7 +220,7 @@ func TestKillsWhileAStoreIsCreated(t *testing.T) {
 		}
 		db := openStore(t, k.dir)
 		expectHolds(t, db, ledger{})
-		noError(t, db.Close())
+		closeStore(t, db)
 	}
 }
 

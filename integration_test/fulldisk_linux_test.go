@@ -104,7 +104,7 @@ func TestAStoreOnAReadOnlyDisk(t *testing.T) {
 	closed, want := smallDisk(t, 32), ledger{}
 	db := openStore(t, closed)
 	stir(t, newRand(), db, want, "r", 20)
-	noError(t, db.Close())
+	closeStore(t, db)
 	disk := filepath.Dir(closed)
 	crashed := filepath.Join(disk, "crashed")
 	files, _ := usedStore(t)

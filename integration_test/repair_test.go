@@ -25,7 +25,7 @@ func TestARepairThatIsKilledKeepsTheOriginalsAndItsReport(t *testing.T) {
 	db := openStore(t, dir)
 	expectHolds(t, db, want)
 	expectUntouched(t, aside, originals)
-	noError(t, db.Close())
+	closeStore(t, db)
 	// And this is a repaired store that has been copied over its former self.
 	noError(t, os.CopyFS(filepath.Join(dir, "badger-1"), os.DirFS(aside)))
 	expectHolds(t, openStore(t, dir), want)
@@ -46,7 +46,7 @@ func TestRepairFindsTheDataThatAnOldWitnessDoesNotName(t *testing.T) {
 	witness, err := os.ReadFile(filepath.Join(dir, "WITNESS"))
 	noError(t, err)
 	noError(t, db.Compact(t.Context()))
-	noError(t, db.Close())
+	closeStore(t, db)
 	noError(t, os.WriteFile(filepath.Join(dir, "WITNESS"), witness, 0o600))
 	if report := expectRepair(t, dir, want, false); len(report.Lost) > 0 || !report.Incomplete {
 		t.Fatalf("the repair reported %+v", report)
