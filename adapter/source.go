@@ -6,12 +6,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/dgraph-io/badger/v4"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bisectdb/bisectdb/bisect"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -38,23 +37,14 @@ func (st *state) keyOf(id string) (key uint64, err error) {
 func (st *state) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
 	const perTask = 256
 	keys := make([]uint64, len(ids))
-	lookUpFrom := func(start int) (err error) {
-		for i := start; i < min(start+perTask, len(ids)) && err == nil; i++ {
+	return keys, parallel.Chunks(ctx, len(ids), perTask, func(start, end int) (err error) {
+		for i := start; i < end && err == nil; i++ {
 			if err = ctx.Err(); err == nil {
 				keys[i], err = st.keyOf(ids[i])
 			}
 		}
 		return err
-	}
-	if len(ids) <= perTask {
-		return keys, lookUpFrom(0)
-	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for start := 0; start < len(ids); start += perTask {
-		group.Go(func() error { return lookUpFrom(start) })
-	}
-	return keys, group.Wait()
+	})
 }
 
 func (st *state) decodeKey(payload []byte) (uint64, error) {

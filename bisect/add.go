@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 )
 
 // Add puts samples into the index, all of them or none. Their keys must ascend from above
@@ -106,7 +107,7 @@ func (m *model) inBatches(ctx context.Context, source Source, keys []uint64, use
 	if m.frame != nil {
 		columns = max(columns, m.frame.matrix.Stride())
 	}
-	return inChunks(ctx, len(keys), 32*rowsPerProduct, func(start, end int) error {
+	return parallel.Chunks(ctx, len(keys), 32*rowsPerProduct, func(start, end int) error {
 		e := &encoder{
 			model: m, points: make([]float32, rows*m.stride), products: make([]float32, rows*columns),
 			zeros: make([]float32, m.stride), levels: make([]byte, m.levelRoom()),

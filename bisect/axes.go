@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 )
 
 const (
@@ -115,7 +116,7 @@ func transposed(data []float32, rows, cols int) *kernel.Matrix {
 func product(ctx context.Context, matrix *kernel.Matrix, vectors []float32, stride int) ([]float32, error) {
 	n := len(vectors) / stride
 	dots := make([]float32, n*matrix.Stride())
-	return dots, inChunks(ctx, n, rowsPerProduct, func(start, end int) error {
+	return dots, parallel.Chunks(ctx, n, rowsPerProduct, func(start, end int) error {
 		matrix.Dots(dots[start*matrix.Stride():], vectors[start*stride:], end-start, stride)
 		return nil
 	})

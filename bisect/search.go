@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -47,7 +48,7 @@ func (s *Snapshot) inGroups(ctx context.Context, source Source, n int, task func
 		cores := runtime.GOMAXPROCS(0)
 		groups = (n + cores*groupSize - 1) / (cores * groupSize) * cores
 	}
-	return inChunks(ctx, n, max(1, (n+groups-1)/groups), func(start, end int) error {
+	return parallel.Chunks(ctx, n, max(1, (n+groups-1)/groups), func(start, end int) error {
 		w := workers.Get().(*worker)
 		defer w.release()
 		w.prepare(ctx, s, source, end-start)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -76,7 +77,7 @@ func (t *Table) Add(ctx context.Context, source Source, keys []uint64, saved fun
 	}
 	s.entries.grow(len(s.keys))
 	restored := make([]bool, len(keys))
-	err = inChunks(ctx, len(keys), kernel.Lanes, func(start, end int) error {
+	err = parallel.Chunks(ctx, len(keys), kernel.Lanes, func(start, end int) error {
 		var missing []int
 		for i := start; i < end; i++ {
 			if saved != nil {
@@ -150,7 +151,7 @@ func (s *TableSnapshot) measureRows(slots []int) {
 // lowerThresholds makes the thresholds allow for the slots from first on.
 func (s *TableSnapshot) lowerThresholds(ctx context.Context, first int) error {
 	s.nearest = slices.Concat(s.nearest, slices.Repeat([]float32{largestEntry}, len(s.keys)-first))
-	return inChunks(ctx, len(s.keys), tileSide, func(start, end int) error {
+	return parallel.Chunks(ctx, len(s.keys), tileSide, func(start, end int) error {
 		for slot := start; slot < end; slot++ {
 			from := first
 			if slot >= first {

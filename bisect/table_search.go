@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -23,7 +24,7 @@ func (s *TableSnapshot) searchEach(ctx context.Context, source Source, queries [
 		return nil, err
 	}
 	hits := make([][]Hit, len(queries))
-	err := inParallel(ctx, len(queries), func(i int) error {
+	err := parallel.Each(ctx, len(queries), func(i int) error {
 		t := tableSearches.Get().(*tableSearch)
 		defer t.recycle()
 		t.start(ctx, s, source, queries[i])

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -104,7 +105,7 @@ func (t *trainer) placeAnchors(ctx context.Context) error {
 	sums, counts := make([]float64, len(anchors)), make([]int, cells)
 	for round := 0; round < kMeansRounds && round < cells; round++ {
 		matrix := kernel.NewMatrix(anchors, cells, t.dimension, t.stride)
-		err := inChunks(ctx, t.size(), 32*rowsPerProduct, func(start, end int) error {
+		err := parallel.Chunks(ctx, t.size(), 32*rowsPerProduct, func(start, end int) error {
 			distances := make([]float32, rowsPerProduct*matrix.Stride())
 			for first := start; first < end; first += rowsPerProduct {
 				rows := min(rowsPerProduct, end-first)
