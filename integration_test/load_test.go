@@ -16,6 +16,8 @@ import (
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
+const loadBatch = 8000 // records that a load commits at a time
+
 func expectLoaded(t testing.TB, c *adapter.Collection, source adapter.Source, want adapter.Loaded) {
 	t.Helper()
 	if got, err := c.Load(t.Context(), source); err != nil || got != want {
@@ -70,15 +72,14 @@ func TestLoadResumesByName(t *testing.T) {
 // A batch is committed while the next is read, so either can fail first.
 func TestLoadStopsAtABatchThatFailsWhileItReadsOn(t *testing.T) {
 	c := openCollection(t, openStore(t, ""), "default")
-	const batch = 8000
 	loaded, err := c.Load(t.Context(), adapter.Source{Records: func(yield func(plugin.Record, error) bool) {
 		for i := 0; yield(point("", float32(i)), nil); i++ {
 			switch {
 			case i == 0: // another writer fixes the dimension
 				upsert(t, c, point("other", 1, 2))
-			case i > batch*3/2:
+			case i > loadBatch*3/2:
 				t.Fatal("the load went on after its first batch had failed")
-			case i >= batch:
+			case i >= loadBatch:
 				time.Sleep(time.Millisecond) // a slow stream
 			}
 		}
@@ -91,15 +92,14 @@ func TestLoadStopsAtABatchThatFailsWhileItReadsOn(t *testing.T) {
 
 func TestNoCommitOutlivesALoadWhoseSourcePanics(t *testing.T) {
 	c := openCollection(t, openStore(t, ""), "default")
-	const batch = 8000
 	defer func() {
 		cause := recover()
-		if info, err := c.Info(); cause != "bug" || err != nil || info.Records != batch {
+		if info, err := c.Info(); cause != "bug" || err != nil || info.Records != loadBatch {
 			t.Errorf("after the panic %q there are %d records, %v", cause, info.Records, err)
 		}
 	}()
 	_, _ = c.Load(t.Context(), adapter.Source{Records: func(yield func(plugin.Record, error) bool) {
-		for i := range batch {
+		for i := range loadBatch {
 			yield(point("", float32(i)), nil)
 		}
 		panic("bug")
