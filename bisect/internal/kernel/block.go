@@ -70,7 +70,7 @@ type Probe struct {
 	Floor, Base                    float32
 }
 
-// ProbesPerPass is how many probes the fastest tier serves from one read of a block.
+// ProbesPerPass is how many probes the assembly serves from one read of a block.
 const ProbesPerPass = 4
 
 type scanFunc func(blocks, next []byte, groups, n int, extra []float32, probes []Probe)

@@ -831,9 +831,6 @@ TEXT ·scanAVX2x1(SB), NOSPLIT, $0-56
 loop29:
 	VBROADCASTSS 72(DX), Y2
 	VBROADCASTSS 72(DX), Y3
-	MOVL         $0x00010001, R8
-	VMOVD        R8, X4
-	VBROADCASTSS X4, Y4
 	XORQ         R9, R9
 	LEAQ         8192(AX)(CX*1), R10
 	MOVQ         R10, R8
@@ -846,37 +843,133 @@ loop29:
 	PREFETCHT0   64(R10)
 	ADDQ         $0x00000080, R10
 	LEAQ         128(AX), R8
+	MOVQ         groups+32(FP), R11
+	ANDQ         $-4, R11
 	JMP          test32
 
 loop31:
 	PREFETCHT0   (R10)
-	ADDQ         $0x00000040, R10
-	VMOVUPS      (R8), Y6
-	VANDPS       Y0, Y6, Y5
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	ADDQ         $0x00000100, R10
+	VMOVUPS      (R8), Y4
+	VPAND        Y0, Y4, Y5
+	VMOVUPS      32(R8), Y6
+	VPAND        Y0, Y6, Y7
+	VBROADCASTSS (SI)(R9*8), Y8
+	VPMADDUBSW   Y8, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y7
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
 	VPSRLW       $0x04, Y6, Y6
-	VANDPS       Y0, Y6, Y6
-	VMOVUPS      32(R8), Y8
-	VANDPS       Y0, Y8, Y7
-	VPSRLW       $0x04, Y8, Y8
-	VANDPS       Y0, Y8, Y8
-	VBROADCASTSS (SI)(R9*8), Y9
-	VBROADCASTSS 4(SI)(R9*8), Y10
-	VPMADDUBSW   Y9, Y5, Y5
+	VPAND        Y0, Y6, Y6
+	VBROADCASTSS 4(SI)(R9*8), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPADDW       Y4, Y5, Y5
+	VPMADDUBSW   Y8, Y6, Y4
+	VPADDW       Y4, Y7, Y7
+	VMOVUPS      64(R8), Y4
+	VPAND        Y0, Y4, Y6
+	VMOVUPS      96(R8), Y8
+	VPAND        Y0, Y8, Y9
+	VBROADCASTSS 8(SI)(R9*8), Y10
 	VPMADDUBSW   Y10, Y6, Y6
 	VPADDW       Y6, Y5, Y5
-	VPMADDWD     Y4, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPMADDUBSW   Y9, Y7, Y5
-	VPMADDUBSW   Y10, Y8, Y6
+	VPMADDUBSW   Y10, Y9, Y6
+	VPADDW       Y6, Y7, Y7
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VBROADCASTSS 12(SI)(R9*8), Y6
+	VPMADDUBSW   Y6, Y4, Y4
+	VPADDW       Y4, Y5, Y5
+	VPMADDUBSW   Y6, Y8, Y4
+	VPADDW       Y4, Y7, Y7
+	VMOVUPS      128(R8), Y4
+	VPAND        Y0, Y4, Y6
+	VMOVUPS      160(R8), Y8
+	VPAND        Y0, Y8, Y9
+	VBROADCASTSS 16(SI)(R9*8), Y10
+	VPMADDUBSW   Y10, Y6, Y6
 	VPADDW       Y6, Y5, Y5
+	VPMADDUBSW   Y10, Y9, Y6
+	VPADDW       Y6, Y7, Y7
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VBROADCASTSS 20(SI)(R9*8), Y6
+	VPMADDUBSW   Y6, Y4, Y4
+	VPADDW       Y4, Y5, Y5
+	VPMADDUBSW   Y6, Y8, Y4
+	VPADDW       Y4, Y7, Y7
+	VMOVUPS      192(R8), Y4
+	VPAND        Y0, Y4, Y6
+	VMOVUPS      224(R8), Y8
+	VPAND        Y0, Y8, Y9
+	VBROADCASTSS 24(SI)(R9*8), Y10
+	VPMADDUBSW   Y10, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	VPMADDUBSW   Y10, Y9, Y6
+	VPADDW       Y6, Y7, Y7
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VBROADCASTSS 28(SI)(R9*8), Y6
+	VPMADDUBSW   Y6, Y4, Y4
+	VPADDW       Y4, Y5, Y5
+	VPMADDUBSW   Y6, Y8, Y4
+	VPADDW       Y4, Y7, Y7
+	VBROADCASTSS wordOnes<>+0(SB), Y4
 	VPMADDWD     Y4, Y5, Y5
-	VPADDD       Y5, Y3, Y3
-	ADDQ         $0x40, R8
-	ADDQ         $0x01, R9
+	VPADDD       Y2, Y5, Y5
+	VMOVUPS      Y5, Y2
+	VPMADDWD     Y4, Y7, Y7
+	VPADDD       Y3, Y7, Y7
+	VMOVUPS      Y7, Y3
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x04, R9
 
 test32:
+	CMPQ R9, R11
+	JB   loop31
+	JMP  test34
+
+loop33:
+	PREFETCHT0   (R10)
+	ADDQ         $0x00000040, R10
+	VMOVUPS      (R8), Y4
+	VPAND        Y0, Y4, Y5
+	VMOVUPS      32(R8), Y6
+	VPAND        Y0, Y6, Y7
+	VBROADCASTSS (SI)(R9*8), Y8
+	VPMADDUBSW   Y8, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y7
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VBROADCASTSS 4(SI)(R9*8), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPADDW       Y4, Y5, Y5
+	VPMADDUBSW   Y8, Y6, Y4
+	VPADDW       Y4, Y7, Y7
+	VBROADCASTSS wordOnes<>+0(SB), Y4
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y2, Y5, Y5
+	VMOVUPS      Y5, Y2
+	VPMADDWD     Y4, Y7, Y7
+	VPADDD       Y3, Y7, Y7
+	VMOVUPS      Y7, Y3
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R9
+
+test34:
 	CMPQ         R9, groups+32(FP)
-	JB           loop31
+	JB           loop33
 	VMOVUPS      (AX), Y4
 	VPSLLD       $0x10, Y4, Y5
 	VANDPS       Y1, Y4, Y4
@@ -889,6 +982,8 @@ test32:
 	VMOVUPS      96(AX), Y10
 	VPSLLD       $0x10, Y10, Y11
 	VANDPS       Y1, Y10, Y10
+	VMOVUPS      Y2, Y2
+	VMOVUPS      Y3, Y3
 	VBROADCASTSS 84(DX), Y12
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y12, Y2, Y2
@@ -913,7 +1008,7 @@ test32:
 	VBROADCASTSS 96(DX), Y4
 	MOVQ         extra+40(FP), R9
 	TESTQ        R9, R9
-	JZ           plain33
+	JZ           plain35
 	MOVQ         24(DX), R10
 	VBROADCASTSS 100(DX), Y5
 	VADDPS       (R9)(R8*4), Y5, Y5
@@ -927,9 +1022,9 @@ test32:
 	VCMPPS       $0x02, Y2, Y3, Y2
 	VMOVMSKPS    Y2, R8
 	MOVB         R8, 1(R10)(BX*1)
-	JMP          compared34
+	JMP          compared36
 
-plain33:
+plain35:
 	MOVQ      24(DX), R8
 	VCMPPS    $0x02, Y4, Y2, Y2
 	VMOVMSKPS Y2, R9
@@ -938,7 +1033,7 @@ plain33:
 	VMOVMSKPS Y2, R9
 	MOVB      R9, 1(R8)(BX*1)
 
-compared34:
+compared36:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
@@ -949,9 +1044,12 @@ test30:
 	VZEROUPPER
 	RET
 
-// func scanAVX2x2(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})
+DATA wordOnes<>+0(SB)/4, $0x00010001
+GLOBL wordOnes<>(SB), RODATA|NOPTR, $4
+
+// func scanAVX2x4(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·scanAVX2x2(SB), NOSPLIT, $0-56
+TEXT ·scanAVX2x4(SB), NOSPLIT, $288-56
 	MOVQ         blocks_base+0(FP), AX
 	MOVQ         groups+32(FP), CX
 	MOVQ         probes+48(FP), DX
@@ -960,198 +1058,577 @@ TEXT ·scanAVX2x2(SB), NOSPLIT, $0-56
 	SHLQ         $0x06, CX
 	MOVQ         (DX), SI
 	MOVQ         104(DX), DI
-	MOVL         $0x0f0f0f0f, R8
-	VMOVD        R8, X0
+	MOVQ         208(DX), R8
+	MOVQ         312(DX), R9
+	MOVL         $0x0f0f0f0f, R10
+	VMOVD        R10, X0
 	VBROADCASTSS X0, Y0
-	MOVL         $0xffff0000, R8
-	VMOVD        R8, X1
+	MOVL         $0xffff0000, R10
+	VMOVD        R10, X1
 	VBROADCASTSS X1, Y1
-	MOVQ         blocks_len+8(FP), R8
-	ADDQ         AX, R8
-	JMP          test36
-
-loop35:
-	VBROADCASTSS 72(DX), Y2
-	VBROADCASTSS 72(DX), Y3
-	VBROADCASTSS 176(DX), Y4
-	VBROADCASTSS 176(DX), Y5
-	MOVL         $0x00010001, R9
-	VMOVD        R9, X6
-	VBROADCASTSS X6, Y6
-	XORQ         R10, R10
-	LEAQ         8192(AX)(CX*1), R11
-	MOVQ         R11, R9
-	SUBQ         blocks_base+0(FP), R9
-	SUBQ         blocks_len+8(FP), R9
-	MOVQ         next+24(FP), R12
-	LEAQ         (R12)(R9*1), R9
-	CMOVQCC      R9, R11
-	PREFETCHT0   (R11)
-	PREFETCHT0   64(R11)
-	ADDQ         $0x00000080, R11
-	LEAQ         128(AX), R9
+	MOVQ         blocks_len+8(FP), R10
+	ADDQ         AX, R10
 	JMP          test38
 
 loop37:
-	PREFETCHT0   (R11)
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R9), Y8
-	VANDPS       Y0, Y8, Y7
-	VPSRLW       $0x04, Y8, Y8
-	VANDPS       Y0, Y8, Y8
-	VMOVUPS      32(R9), Y10
-	VANDPS       Y0, Y10, Y9
-	VPSRLW       $0x04, Y10, Y10
-	VANDPS       Y0, Y10, Y10
-	VBROADCASTSS (SI)(R10*8), Y11
-	VBROADCASTSS 4(SI)(R10*8), Y12
-	VPMADDUBSW   Y11, Y7, Y13
-	VPMADDUBSW   Y12, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y6, Y13, Y13
-	VPADDD       Y13, Y2, Y2
-	VPMADDUBSW   Y11, Y9, Y11
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y6, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS (DI)(R10*8), Y11
-	VBROADCASTSS 4(DI)(R10*8), Y12
-	VPMADDUBSW   Y11, Y7, Y7
-	VPMADDUBSW   Y12, Y8, Y8
-	VPADDW       Y8, Y7, Y7
-	VPMADDWD     Y6, Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	VPMADDUBSW   Y11, Y9, Y7
-	VPMADDUBSW   Y12, Y10, Y8
-	VPADDW       Y8, Y7, Y7
-	VPMADDWD     Y6, Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	ADDQ         $0x40, R9
-	ADDQ         $0x01, R10
+	LEAQ         32(SP), R11
+	ANDQ         $-32, R11
+	VBROADCASTSS 72(DX), Y2
+	VMOVUPS      Y2, (R11)
+	VBROADCASTSS 72(DX), Y2
+	VMOVUPS      Y2, 32(R11)
+	VBROADCASTSS 176(DX), Y2
+	VMOVUPS      Y2, 64(R11)
+	VBROADCASTSS 176(DX), Y2
+	VMOVUPS      Y2, 96(R11)
+	VBROADCASTSS 280(DX), Y2
+	VMOVUPS      Y2, 128(R11)
+	VBROADCASTSS 280(DX), Y2
+	VMOVUPS      Y2, 160(R11)
+	VBROADCASTSS 384(DX), Y2
+	VMOVUPS      Y2, 192(R11)
+	VBROADCASTSS 384(DX), Y2
+	VMOVUPS      Y2, 224(R11)
+	XORQ         R13, R13
+	LEAQ         8192(AX)(CX*1), R14
+	MOVQ         R14, R12
+	SUBQ         blocks_base+0(FP), R12
+	SUBQ         blocks_len+8(FP), R12
+	MOVQ         next+24(FP), R15
+	LEAQ         (R15)(R12*1), R12
+	CMOVQCC      R12, R14
+	PREFETCHT0   (R14)
+	PREFETCHT0   64(R14)
+	ADDQ         $0x00000080, R14
+	LEAQ         128(AX), R12
+	MOVQ         groups+32(FP), R15
+	ANDQ         $-4, R15
+	JMP          test40
 
-test38:
-	CMPQ         R10, groups+32(FP)
-	JB           loop37
-	VMOVUPS      (AX), Y6
+loop39:
+	PREFETCHT0   (R14)
+	PREFETCHT0   64(R14)
+	PREFETCHT0   128(R14)
+	PREFETCHT0   192(R14)
+	ADDQ         $0x00000100, R14
+	VMOVUPS      (R12), Y2
+	VPAND        Y0, Y2, Y3
+	VMOVUPS      32(R12), Y4
+	VPAND        Y0, Y4, Y5
+	VBROADCASTSS (SI)(R13*8), Y6
+	VPMADDUBSW   Y6, Y3, Y7
+	VPMADDUBSW   Y6, Y5, Y6
+	VBROADCASTSS (DI)(R13*8), Y8
+	VPMADDUBSW   Y8, Y3, Y9
+	VPMADDUBSW   Y8, Y5, Y8
+	VBROADCASTSS (R8)(R13*8), Y10
+	VPMADDUBSW   Y10, Y3, Y11
+	VPMADDUBSW   Y10, Y5, Y10
+	VBROADCASTSS (R9)(R13*8), Y12
+	VPMADDUBSW   Y12, Y3, Y3
+	VPMADDUBSW   Y12, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VBROADCASTSS 4(SI)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y12, Y6, Y6
+	VBROADCASTSS 4(DI)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y12, Y8, Y8
+	VBROADCASTSS 4(R8)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y13
+	VPADDW       Y13, Y11, Y11
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y12, Y10, Y10
+	VBROADCASTSS 4(R9)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y2
+	VPADDW       Y2, Y3, Y3
+	VPMADDUBSW   Y12, Y4, Y2
+	VPADDW       Y2, Y5, Y5
+	VMOVUPS      64(R12), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      96(R12), Y12
+	VPAND        Y0, Y12, Y13
+	VBROADCASTSS 8(SI)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y7, Y7
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VBROADCASTSS 8(DI)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 8(R8)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 8(R9)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y4
+	VPADDW       Y4, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y12, Y12
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 12(SI)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y6, Y6
+	VBROADCASTSS 12(DI)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y8, Y8
+	VBROADCASTSS 12(R8)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y11, Y11
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y10, Y10
+	VBROADCASTSS 12(R9)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPADDW       Y2, Y3, Y3
+	VPMADDUBSW   Y4, Y12, Y2
+	VPADDW       Y2, Y5, Y5
+	VMOVUPS      128(R12), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      160(R12), Y12
+	VPAND        Y0, Y12, Y13
+	VBROADCASTSS 16(SI)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y7, Y7
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VBROADCASTSS 16(DI)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 16(R8)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 16(R9)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y4
+	VPADDW       Y4, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y12, Y12
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 20(SI)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y6, Y6
+	VBROADCASTSS 20(DI)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y8, Y8
+	VBROADCASTSS 20(R8)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y11, Y11
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y10, Y10
+	VBROADCASTSS 20(R9)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPADDW       Y2, Y3, Y3
+	VPMADDUBSW   Y4, Y12, Y2
+	VPADDW       Y2, Y5, Y5
+	VMOVUPS      192(R12), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      224(R12), Y12
+	VPAND        Y0, Y12, Y13
+	VBROADCASTSS 24(SI)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y7, Y7
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VBROADCASTSS 24(DI)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 24(R8)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 24(R9)(R13*8), Y14
+	VPMADDUBSW   Y14, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y4
+	VPADDW       Y4, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y12, Y12
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 28(SI)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y6, Y6
+	VBROADCASTSS 28(DI)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y8, Y8
+	VBROADCASTSS 28(R8)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y13
+	VPADDW       Y13, Y11, Y11
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y4, Y10, Y10
+	VBROADCASTSS 28(R9)(R13*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPADDW       Y2, Y3, Y3
+	VPMADDUBSW   Y4, Y12, Y2
+	VPADDW       Y2, Y5, Y5
+	VBROADCASTSS wordOnes<>+0(SB), Y2
+	VPMADDWD     Y2, Y7, Y7
+	VPADDD       (R11), Y7, Y7
+	VMOVUPS      Y7, (R11)
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       32(R11), Y6, Y6
+	VMOVUPS      Y6, 32(R11)
+	VPMADDWD     Y2, Y9, Y9
+	VPADDD       64(R11), Y9, Y9
+	VMOVUPS      Y9, 64(R11)
+	VPMADDWD     Y2, Y8, Y8
+	VPADDD       96(R11), Y8, Y8
+	VMOVUPS      Y8, 96(R11)
+	VPMADDWD     Y2, Y11, Y11
+	VPADDD       128(R11), Y11, Y11
+	VMOVUPS      Y11, 128(R11)
+	VPMADDWD     Y2, Y10, Y10
+	VPADDD       160(R11), Y10, Y10
+	VMOVUPS      Y10, 160(R11)
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       192(R11), Y3, Y3
+	VMOVUPS      Y3, 192(R11)
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       224(R11), Y5, Y5
+	VMOVUPS      Y5, 224(R11)
+	ADDQ         $0x00000100, R12
+	ADDQ         $0x04, R13
+
+test40:
+	CMPQ R13, R15
+	JB   loop39
+	JMP  test42
+
+loop41:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000040, R14
+	VMOVUPS      (R12), Y2
+	VPAND        Y0, Y2, Y3
+	VMOVUPS      32(R12), Y4
+	VPAND        Y0, Y4, Y5
+	VBROADCASTSS (SI)(R13*8), Y6
+	VPMADDUBSW   Y6, Y3, Y7
+	VPMADDUBSW   Y6, Y5, Y6
+	VBROADCASTSS (DI)(R13*8), Y8
+	VPMADDUBSW   Y8, Y3, Y9
+	VPMADDUBSW   Y8, Y5, Y8
+	VBROADCASTSS (R8)(R13*8), Y10
+	VPMADDUBSW   Y10, Y3, Y11
+	VPMADDUBSW   Y10, Y5, Y10
+	VBROADCASTSS (R9)(R13*8), Y12
+	VPMADDUBSW   Y12, Y3, Y3
+	VPMADDUBSW   Y12, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VBROADCASTSS 4(SI)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y12, Y6, Y6
+	VBROADCASTSS 4(DI)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y12, Y8, Y8
+	VBROADCASTSS 4(R8)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y13
+	VPADDW       Y13, Y11, Y11
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y12, Y10, Y10
+	VBROADCASTSS 4(R9)(R13*8), Y12
+	VPMADDUBSW   Y12, Y2, Y2
+	VPADDW       Y2, Y3, Y3
+	VPMADDUBSW   Y12, Y4, Y2
+	VPADDW       Y2, Y5, Y5
+	VBROADCASTSS wordOnes<>+0(SB), Y2
+	VPMADDWD     Y2, Y7, Y7
+	VPADDD       (R11), Y7, Y7
+	VMOVUPS      Y7, (R11)
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       32(R11), Y6, Y6
+	VMOVUPS      Y6, 32(R11)
+	VPMADDWD     Y2, Y9, Y9
+	VPADDD       64(R11), Y9, Y9
+	VMOVUPS      Y9, 64(R11)
+	VPMADDWD     Y2, Y8, Y8
+	VPADDD       96(R11), Y8, Y8
+	VMOVUPS      Y8, 96(R11)
+	VPMADDWD     Y2, Y11, Y11
+	VPADDD       128(R11), Y11, Y11
+	VMOVUPS      Y11, 128(R11)
+	VPMADDWD     Y2, Y10, Y10
+	VPADDD       160(R11), Y10, Y10
+	VMOVUPS      Y10, 160(R11)
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       192(R11), Y3, Y3
+	VMOVUPS      Y3, 192(R11)
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       224(R11), Y5, Y5
+	VMOVUPS      Y5, 224(R11)
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x01, R13
+
+test42:
+	CMPQ         R13, groups+32(FP)
+	JB           loop41
+	VMOVUPS      (AX), Y2
+	VPSLLD       $0x10, Y2, Y3
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      64(AX), Y4
+	VPSLLD       $0x10, Y4, Y5
+	VANDPS       Y1, Y4, Y4
+	VMOVUPS      32(AX), Y6
 	VPSLLD       $0x10, Y6, Y7
 	VANDPS       Y1, Y6, Y6
-	VMOVUPS      64(AX), Y8
+	VMOVUPS      96(AX), Y8
 	VPSLLD       $0x10, Y8, Y9
 	VANDPS       Y1, Y8, Y8
-	VMOVUPS      32(AX), Y10
-	VPSLLD       $0x10, Y10, Y11
-	VANDPS       Y1, Y10, Y10
-	VMOVUPS      96(AX), Y12
-	VPSLLD       $0x10, Y12, Y13
-	VANDPS       Y1, Y12, Y12
-	VBROADCASTSS 84(DX), Y14
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y14, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y14, Y3, Y3
-	VBROADCASTSS 80(DX), Y14
-	VFMADD213PS  Y14, Y7, Y2
-	VFMADD213PS  Y14, Y11, Y3
-	VBROADCASTSS 76(DX), Y14
-	VFMADD231PS  Y14, Y6, Y2
-	VFMADD231PS  Y14, Y10, Y3
-	VBROADCASTSS 88(DX), Y14
-	VFMADD231PS  Y14, Y8, Y2
-	VFMADD231PS  Y14, Y12, Y3
-	VBROADCASTSS 92(DX), Y14
-	VFMADD231PS  Y14, Y9, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	IMUL3Q       $0x08, BX, R9
-	MOVQ         48(DX), R10
-	VMOVUPS      Y2, (R10)(R9*4)
-	VMOVUPS      Y3, 32(R10)(R9*4)
-	VBROADCASTSS 96(DX), Y14
-	MOVQ         extra+40(FP), R10
-	TESTQ        R10, R10
-	JZ           plain39
-	MOVQ         24(DX), R11
-	VBROADCASTSS 100(DX), Y15
-	VADDPS       (R10)(R9*4), Y15, Y15
-	VMAXPS       Y14, Y15, Y15
-	VCMPPS       $0x02, Y15, Y2, Y2
-	VMOVMSKPS    Y2, R12
-	MOVB         R12, (R11)(BX*1)
-	VBROADCASTSS 100(DX), Y2
-	VADDPS       32(R10)(R9*4), Y2, Y2
-	VMAXPS       Y14, Y2, Y2
-	VCMPPS       $0x02, Y2, Y3, Y2
-	VMOVMSKPS    Y2, R9
-	MOVB         R9, 1(R11)(BX*1)
-	JMP          compared40
+	VMOVUPS      (R11), Y10
+	VMOVUPS      32(R11), Y11
+	VBROADCASTSS 84(DX), Y12
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y12, Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 80(DX), Y12
+	VFMADD213PS  Y12, Y3, Y10
+	VFMADD213PS  Y12, Y7, Y11
+	VBROADCASTSS 76(DX), Y12
+	VFMADD231PS  Y12, Y2, Y10
+	VFMADD231PS  Y12, Y6, Y11
+	VBROADCASTSS 88(DX), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y8, Y11
+	VBROADCASTSS 92(DX), Y12
+	VFMADD231PS  Y12, Y5, Y10
+	VFMADD231PS  Y12, Y9, Y11
+	IMUL3Q       $0x08, BX, R12
+	MOVQ         48(DX), R13
+	VMOVUPS      Y10, (R13)(R12*4)
+	VMOVUPS      Y11, 32(R13)(R12*4)
+	VBROADCASTSS 96(DX), Y12
+	MOVQ         extra+40(FP), R13
+	TESTQ        R13, R13
+	JZ           plain43
+	MOVQ         24(DX), R14
+	VBROADCASTSS 100(DX), Y13
+	VADDPS       (R13)(R12*4), Y13, Y13
+	VMAXPS       Y12, Y13, Y13
+	VCMPPS       $0x02, Y13, Y10, Y10
+	VMOVMSKPS    Y10, R15
+	MOVB         R15, (R14)(BX*1)
+	VBROADCASTSS 100(DX), Y10
+	VADDPS       32(R13)(R12*4), Y10, Y10
+	VMAXPS       Y12, Y10, Y10
+	VCMPPS       $0x02, Y10, Y11, Y10
+	VMOVMSKPS    Y10, R12
+	MOVB         R12, 1(R14)(BX*1)
+	JMP          compared44
 
-plain39:
-	MOVQ      24(DX), R9
-	VCMPPS    $0x02, Y14, Y2, Y2
-	VMOVMSKPS Y2, R10
-	MOVB      R10, (R9)(BX*1)
-	VCMPPS    $0x02, Y14, Y3, Y2
-	VMOVMSKPS Y2, R10
-	MOVB      R10, 1(R9)(BX*1)
+plain43:
+	MOVQ      24(DX), R12
+	VCMPPS    $0x02, Y12, Y10, Y10
+	VMOVMSKPS Y10, R13
+	MOVB      R13, (R12)(BX*1)
+	VCMPPS    $0x02, Y12, Y11, Y10
+	VMOVMSKPS Y10, R13
+	MOVB      R13, 1(R12)(BX*1)
 
-compared40:
-	VBROADCASTSS 188(DX), Y2
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y2, Y4, Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y2, Y5, Y5
-	VBROADCASTSS 184(DX), Y2
-	VFMADD213PS  Y2, Y7, Y4
-	VFMADD213PS  Y2, Y11, Y5
-	VBROADCASTSS 180(DX), Y2
-	VFMADD231PS  Y2, Y6, Y4
-	VFMADD231PS  Y2, Y10, Y5
-	VBROADCASTSS 192(DX), Y2
-	VFMADD231PS  Y2, Y8, Y4
-	VFMADD231PS  Y2, Y12, Y5
-	VBROADCASTSS 196(DX), Y2
-	VFMADD231PS  Y2, Y9, Y4
-	VFMADD231PS  Y2, Y13, Y5
-	IMUL3Q       $0x08, BX, R9
-	MOVQ         152(DX), R10
-	VMOVUPS      Y4, (R10)(R9*4)
-	VMOVUPS      Y5, 32(R10)(R9*4)
-	VBROADCASTSS 200(DX), Y2
-	MOVQ         extra+40(FP), R10
-	TESTQ        R10, R10
-	JZ           plain41
-	MOVQ         128(DX), R11
-	VBROADCASTSS 204(DX), Y3
-	VADDPS       (R10)(R9*4), Y3, Y3
+compared44:
+	VMOVUPS      64(R11), Y10
+	VMOVUPS      96(R11), Y11
+	VBROADCASTSS 188(DX), Y12
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y12, Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 184(DX), Y12
+	VFMADD213PS  Y12, Y3, Y10
+	VFMADD213PS  Y12, Y7, Y11
+	VBROADCASTSS 180(DX), Y12
+	VFMADD231PS  Y12, Y2, Y10
+	VFMADD231PS  Y12, Y6, Y11
+	VBROADCASTSS 192(DX), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y8, Y11
+	VBROADCASTSS 196(DX), Y12
+	VFMADD231PS  Y12, Y5, Y10
+	VFMADD231PS  Y12, Y9, Y11
+	IMUL3Q       $0x08, BX, R12
+	MOVQ         152(DX), R13
+	VMOVUPS      Y10, (R13)(R12*4)
+	VMOVUPS      Y11, 32(R13)(R12*4)
+	VBROADCASTSS 200(DX), Y12
+	MOVQ         extra+40(FP), R13
+	TESTQ        R13, R13
+	JZ           plain45
+	MOVQ         128(DX), R14
+	VBROADCASTSS 204(DX), Y13
+	VADDPS       (R13)(R12*4), Y13, Y13
+	VMAXPS       Y12, Y13, Y13
+	VCMPPS       $0x02, Y13, Y10, Y10
+	VMOVMSKPS    Y10, R15
+	MOVB         R15, (R14)(BX*1)
+	VBROADCASTSS 204(DX), Y10
+	VADDPS       32(R13)(R12*4), Y10, Y10
+	VMAXPS       Y12, Y10, Y10
+	VCMPPS       $0x02, Y10, Y11, Y10
+	VMOVMSKPS    Y10, R12
+	MOVB         R12, 1(R14)(BX*1)
+	JMP          compared46
+
+plain45:
+	MOVQ      128(DX), R12
+	VCMPPS    $0x02, Y12, Y10, Y10
+	VMOVMSKPS Y10, R13
+	MOVB      R13, (R12)(BX*1)
+	VCMPPS    $0x02, Y12, Y11, Y10
+	VMOVMSKPS Y10, R13
+	MOVB      R13, 1(R12)(BX*1)
+
+compared46:
+	VMOVUPS      128(R11), Y10
+	VMOVUPS      160(R11), Y11
+	VBROADCASTSS 292(DX), Y12
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y12, Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 288(DX), Y12
+	VFMADD213PS  Y12, Y3, Y10
+	VFMADD213PS  Y12, Y7, Y11
+	VBROADCASTSS 284(DX), Y12
+	VFMADD231PS  Y12, Y2, Y10
+	VFMADD231PS  Y12, Y6, Y11
+	VBROADCASTSS 296(DX), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y8, Y11
+	VBROADCASTSS 300(DX), Y12
+	VFMADD231PS  Y12, Y5, Y10
+	VFMADD231PS  Y12, Y9, Y11
+	IMUL3Q       $0x08, BX, R12
+	MOVQ         256(DX), R13
+	VMOVUPS      Y10, (R13)(R12*4)
+	VMOVUPS      Y11, 32(R13)(R12*4)
+	VBROADCASTSS 304(DX), Y12
+	MOVQ         extra+40(FP), R13
+	TESTQ        R13, R13
+	JZ           plain47
+	MOVQ         232(DX), R14
+	VBROADCASTSS 308(DX), Y13
+	VADDPS       (R13)(R12*4), Y13, Y13
+	VMAXPS       Y12, Y13, Y13
+	VCMPPS       $0x02, Y13, Y10, Y10
+	VMOVMSKPS    Y10, R15
+	MOVB         R15, (R14)(BX*1)
+	VBROADCASTSS 308(DX), Y10
+	VADDPS       32(R13)(R12*4), Y10, Y10
+	VMAXPS       Y12, Y10, Y10
+	VCMPPS       $0x02, Y10, Y11, Y10
+	VMOVMSKPS    Y10, R12
+	MOVB         R12, 1(R14)(BX*1)
+	JMP          compared48
+
+plain47:
+	MOVQ      232(DX), R12
+	VCMPPS    $0x02, Y12, Y10, Y10
+	VMOVMSKPS Y10, R13
+	MOVB      R13, (R12)(BX*1)
+	VCMPPS    $0x02, Y12, Y11, Y10
+	VMOVMSKPS Y10, R13
+	MOVB      R13, 1(R12)(BX*1)
+
+compared48:
+	VMOVUPS      192(R11), Y10
+	VMOVUPS      224(R11), Y11
+	VBROADCASTSS 396(DX), Y12
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y12, Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 392(DX), Y12
+	VFMADD213PS  Y12, Y3, Y10
+	VFMADD213PS  Y12, Y7, Y11
+	VBROADCASTSS 388(DX), Y3
+	VFMADD231PS  Y3, Y2, Y10
+	VFMADD231PS  Y3, Y6, Y11
+	VBROADCASTSS 400(DX), Y2
+	VFMADD231PS  Y2, Y4, Y10
+	VFMADD231PS  Y2, Y8, Y11
+	VBROADCASTSS 404(DX), Y2
+	VFMADD231PS  Y2, Y5, Y10
+	VFMADD231PS  Y2, Y9, Y11
+	IMUL3Q       $0x08, BX, R11
+	MOVQ         360(DX), R12
+	VMOVUPS      Y10, (R12)(R11*4)
+	VMOVUPS      Y11, 32(R12)(R11*4)
+	VBROADCASTSS 408(DX), Y2
+	MOVQ         extra+40(FP), R12
+	TESTQ        R12, R12
+	JZ           plain49
+	MOVQ         336(DX), R13
+	VBROADCASTSS 412(DX), Y3
+	VADDPS       (R12)(R11*4), Y3, Y3
 	VMAXPS       Y2, Y3, Y3
-	VCMPPS       $0x02, Y3, Y4, Y3
-	VMOVMSKPS    Y3, R12
-	MOVB         R12, (R11)(BX*1)
-	VBROADCASTSS 204(DX), Y3
-	VADDPS       32(R10)(R9*4), Y3, Y3
+	VCMPPS       $0x02, Y3, Y10, Y3
+	VMOVMSKPS    Y3, R14
+	MOVB         R14, (R13)(BX*1)
+	VBROADCASTSS 412(DX), Y3
+	VADDPS       32(R12)(R11*4), Y3, Y3
 	VMAXPS       Y2, Y3, Y3
-	VCMPPS       $0x02, Y3, Y5, Y2
-	VMOVMSKPS    Y2, R9
-	MOVB         R9, 1(R11)(BX*1)
-	JMP          compared42
+	VCMPPS       $0x02, Y3, Y11, Y2
+	VMOVMSKPS    Y2, R11
+	MOVB         R11, 1(R13)(BX*1)
+	JMP          compared50
 
-plain41:
-	MOVQ      128(DX), R9
-	VCMPPS    $0x02, Y2, Y4, Y3
-	VMOVMSKPS Y3, R10
-	MOVB      R10, (R9)(BX*1)
-	VCMPPS    $0x02, Y2, Y5, Y2
-	VMOVMSKPS Y2, R10
-	MOVB      R10, 1(R9)(BX*1)
+plain49:
+	MOVQ      336(DX), R11
+	VCMPPS    $0x02, Y2, Y10, Y3
+	VMOVMSKPS Y3, R12
+	MOVB      R12, (R11)(BX*1)
+	VCMPPS    $0x02, Y2, Y11, Y2
+	VMOVMSKPS Y2, R12
+	MOVB      R12, 1(R11)(BX*1)
 
-compared42:
+compared50:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test36:
-	CMPQ AX, R8
-	JB   loop35
-	ADDQ CX, R8
+test38:
+	CMPQ AX, R10
+	JB   loop37
+	ADDQ CX, R10
 	VZEROUPPER
 	RET
 
@@ -1174,9 +1651,9 @@ TEXT ·scanAVX512x1(SB), NOSPLIT, $0-56
 	MOVQ         blocks_len+8(FP), DI
 	ADDQ         AX, DI
 	SUBQ         CX, DI
-	JMP          test44
+	JMP          test52
 
-loop43:
+loop51:
 	VBROADCASTSS 72(DX), Z2
 	VBROADCASTSS 72(DX), Z3
 	VXORPS       Z4, Z4, Z4
@@ -1195,9 +1672,9 @@ loop43:
 	PREFETCHT0   192(R10)
 	ADDQ         $0x00000100, R10
 	LEAQ         128(AX), R8
-	JMP          test46
+	JMP          test54
 
-loop45:
+loop53:
 	PREFETCHT0   (R10)
 	PREFETCHT0   64(R10)
 	ADDQ         $0x00000080, R10
@@ -1213,12 +1690,12 @@ loop45:
 	VPDPBUSD     Z11, Z7, Z4
 	VPDPBUSD     Z10, Z8, Z3
 	VPDPBUSD     Z11, Z9, Z5
-	ADDQ         $0x40, R8
+	ADDQ         $0x00000040, R8
 	ADDQ         $0x01, R9
 
-test46:
+test54:
 	CMPQ         R9, groups+32(FP)
-	JB           loop45
+	JB           loop53
 	VPSRAD       $0x04, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPSRAD       $0x04, Z5, Z5
@@ -1259,7 +1736,7 @@ test46:
 	VBROADCASTSS 96(DX), Z4
 	MOVQ         extra+40(FP), R9
 	TESTQ        R9, R9
-	JZ           plain47
+	JZ           plain55
 	MOVQ         24(DX), R10
 	VBROADCASTSS 100(DX), Z5
 	VADDPS       (R9)(R8*4), Z5, Z5
@@ -1271,27 +1748,27 @@ test46:
 	VMAXPS       Z4, Z2, Z2
 	VCMPPS       $0x02, Z2, Z3, K1
 	KMOVW        K1, 2(R10)(BX*1)
-	JMP          compared48
+	JMP          compared56
 
-plain47:
+plain55:
 	MOVQ   24(DX), R8
 	VCMPPS $0x02, Z4, Z2, K1
 	KMOVW  K1, (R8)(BX*1)
 	VCMPPS $0x02, Z4, Z3, K1
 	KMOVW  K1, 2(R8)(BX*1)
 
-compared48:
+compared56:
 	ADDQ $0x04, BX
 	ADDQ CX, AX
 	ADDQ CX, AX
 
-test44:
+test52:
 	CMPQ AX, DI
-	JB   loop43
+	JB   loop51
 	ADDQ CX, DI
-	JMP  test50
+	JMP  test58
 
-loop49:
+loop57:
 	VBROADCASTSS 72(DX), Z2
 	VXORPS       Z3, Z3, Z3
 	XORQ         R9, R9
@@ -1306,9 +1783,9 @@ loop49:
 	PREFETCHT0   64(R10)
 	ADDQ         $0x00000080, R10
 	LEAQ         128(AX), R8
-	JMP          test52
+	JMP          test60
 
-loop51:
+loop59:
 	PREFETCHT0   (R10)
 	ADDQ         $0x00000040, R10
 	VMOVUPS      (R8), Z5
@@ -1318,12 +1795,12 @@ loop51:
 	VBROADCASTSS 4(SI)(R9*8), Z7
 	VPDPBUSD     Z6, Z4, Z2
 	VPDPBUSD     Z7, Z5, Z3
-	ADDQ         $0x40, R8
+	ADDQ         $0x00000040, R8
 	ADDQ         $0x01, R9
 
-test52:
+test60:
 	CMPQ         R9, groups+32(FP)
-	JB           loop51
+	JB           loop59
 	VPSRAD       $0x04, Z3, Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVUPS      (AX), Z3
@@ -1349,27 +1826,27 @@ test52:
 	VBROADCASTSS 96(DX), Z3
 	MOVQ         extra+40(FP), R9
 	TESTQ        R9, R9
-	JZ           plain53
+	JZ           plain61
 	MOVQ         24(DX), R10
 	VBROADCASTSS 100(DX), Z4
 	VADDPS       (R9)(R8*4), Z4, Z4
 	VMAXPS       Z3, Z4, Z4
 	VCMPPS       $0x02, Z4, Z2, K1
 	KMOVW        K1, (R10)(BX*1)
-	JMP          compared54
+	JMP          compared62
 
-plain53:
+plain61:
 	MOVQ   24(DX), R8
 	VCMPPS $0x02, Z3, Z2, K1
 	KMOVW  K1, (R8)(BX*1)
 
-compared54:
+compared62:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test50:
+test58:
 	CMPQ AX, DI
-	JB   loop49
+	JB   loop57
 	ADDQ CX, DI
 	VZEROUPPER
 	RET
@@ -1396,9 +1873,9 @@ TEXT ·scanAVX512x4(SB), NOSPLIT, $0-56
 	MOVQ         blocks_len+8(FP), R10
 	ADDQ         AX, R10
 	SUBQ         CX, R10
-	JMP          test56
+	JMP          test64
 
-loop55:
+loop63:
 	VBROADCASTSS 72(DX), Z2
 	VBROADCASTSS 72(DX), Z3
 	VXORPS       Z4, Z4, Z4
@@ -1429,9 +1906,9 @@ loop55:
 	PREFETCHT0   192(R13)
 	ADDQ         $0x00000100, R13
 	LEAQ         128(AX), R11
-	JMP          test58
+	JMP          test66
 
-loop57:
+loop65:
 	PREFETCHT0   (R13)
 	PREFETCHT0   64(R13)
 	ADDQ         $0x00000080, R13
@@ -1465,12 +1942,12 @@ loop57:
 	VPDPBUSD     Z23, Z19, Z16
 	VPDPBUSD     Z22, Z20, Z15
 	VPDPBUSD     Z23, Z21, Z17
-	ADDQ         $0x40, R11
+	ADDQ         $0x00000040, R11
 	ADDQ         $0x01, R12
 
-test58:
+test66:
 	CMPQ         R12, groups+32(FP)
-	JB           loop57
+	JB           loop65
 	VPSRAD       $0x04, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPSRAD       $0x04, Z5, Z5
@@ -1523,7 +2000,7 @@ test58:
 	VBROADCASTSS 96(DX), Z18
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain59
+	JZ           plain67
 	MOVQ         24(DX), R13
 	VBROADCASTSS 100(DX), Z19
 	VADDPS       (R12)(R11*4), Z19, Z19
@@ -1535,16 +2012,16 @@ test58:
 	VMAXPS       Z18, Z2, Z2
 	VCMPPS       $0x02, Z2, Z3, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared60
+	JMP          compared68
 
-plain59:
+plain67:
 	MOVQ   24(DX), R11
 	VCMPPS $0x02, Z18, Z2, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z18, Z3, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared60:
+compared68:
 	VBROADCASTSS 188(DX), Z2
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z2, Z6, Z6
@@ -1569,7 +2046,7 @@ compared60:
 	VBROADCASTSS 200(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain61
+	JZ           plain69
 	MOVQ         128(DX), R13
 	VBROADCASTSS 204(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
@@ -1581,16 +2058,16 @@ compared60:
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z7, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared62
+	JMP          compared70
 
-plain61:
+plain69:
 	MOVQ   128(DX), R11
 	VCMPPS $0x02, Z2, Z6, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z2, Z7, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared62:
+compared70:
 	VBROADCASTSS 292(DX), Z2
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z2, Z10, Z10
@@ -1615,7 +2092,7 @@ compared62:
 	VBROADCASTSS 304(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain63
+	JZ           plain71
 	MOVQ         232(DX), R13
 	VBROADCASTSS 308(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
@@ -1627,16 +2104,16 @@ compared62:
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z11, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared64
+	JMP          compared72
 
-plain63:
+plain71:
 	MOVQ   232(DX), R11
 	VCMPPS $0x02, Z2, Z10, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z2, Z11, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared64:
+compared72:
 	VBROADCASTSS 396(DX), Z2
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z2, Z14, Z14
@@ -1661,7 +2138,7 @@ compared64:
 	VBROADCASTSS 408(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain65
+	JZ           plain73
 	MOVQ         336(DX), R13
 	VBROADCASTSS 412(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
@@ -1673,27 +2150,27 @@ compared64:
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z15, K1
 	KMOVW        K1, 2(R13)(BX*1)
-	JMP          compared66
+	JMP          compared74
 
-plain65:
+plain73:
 	MOVQ   336(DX), R11
 	VCMPPS $0x02, Z2, Z14, K1
 	KMOVW  K1, (R11)(BX*1)
 	VCMPPS $0x02, Z2, Z15, K1
 	KMOVW  K1, 2(R11)(BX*1)
 
-compared66:
+compared74:
 	ADDQ $0x04, BX
 	ADDQ CX, AX
 	ADDQ CX, AX
 
-test56:
+test64:
 	CMPQ AX, R10
-	JB   loop55
+	JB   loop63
 	ADDQ CX, R10
-	JMP  test68
+	JMP  test76
 
-loop67:
+loop75:
 	VBROADCASTSS 72(DX), Z2
 	VXORPS       Z3, Z3, Z3
 	VBROADCASTSS 176(DX), Z4
@@ -1714,9 +2191,9 @@ loop67:
 	PREFETCHT0   64(R13)
 	ADDQ         $0x00000080, R13
 	LEAQ         128(AX), R11
-	JMP          test70
+	JMP          test78
 
-loop69:
+loop77:
 	PREFETCHT0   (R13)
 	ADDQ         $0x00000040, R13
 	VMOVUPS      (R11), Z11
@@ -1738,12 +2215,12 @@ loop69:
 	VBROADCASTSS 4(R9)(R12*8), Z13
 	VPDPBUSD     Z12, Z10, Z8
 	VPDPBUSD     Z13, Z11, Z9
-	ADDQ         $0x40, R11
+	ADDQ         $0x00000040, R11
 	ADDQ         $0x01, R12
 
-test70:
+test78:
 	CMPQ         R12, groups+32(FP)
-	JB           loop69
+	JB           loop77
 	VPSRAD       $0x04, Z3, Z3
 	VPADDD       Z3, Z2, Z2
 	VPSRAD       $0x04, Z5, Z5
@@ -1775,21 +2252,21 @@ test70:
 	VBROADCASTSS 96(DX), Z10
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain71
+	JZ           plain79
 	MOVQ         24(DX), R13
 	VBROADCASTSS 100(DX), Z11
 	VADDPS       (R12)(R11*4), Z11, Z11
 	VMAXPS       Z10, Z11, Z11
 	VCMPPS       $0x02, Z11, Z2, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared72
+	JMP          compared80
 
-plain71:
+plain79:
 	MOVQ   24(DX), R11
 	VCMPPS $0x02, Z10, Z2, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared72:
+compared80:
 	VBROADCASTSS 188(DX), Z2
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z2, Z4, Z4
@@ -1807,21 +2284,21 @@ compared72:
 	VBROADCASTSS 200(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain73
+	JZ           plain81
 	MOVQ         128(DX), R13
 	VBROADCASTSS 204(DX), Z10
 	VADDPS       (R12)(R11*4), Z10, Z10
 	VMAXPS       Z2, Z10, Z10
 	VCMPPS       $0x02, Z10, Z4, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared74
+	JMP          compared82
 
-plain73:
+plain81:
 	MOVQ   128(DX), R11
 	VCMPPS $0x02, Z2, Z4, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared74:
+compared82:
 	VBROADCASTSS 292(DX), Z2
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z2, Z6, Z6
@@ -1839,21 +2316,21 @@ compared74:
 	VBROADCASTSS 304(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain75
+	JZ           plain83
 	MOVQ         232(DX), R13
 	VBROADCASTSS 308(DX), Z4
 	VADDPS       (R12)(R11*4), Z4, Z4
 	VMAXPS       Z2, Z4, Z4
 	VCMPPS       $0x02, Z4, Z6, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared76
+	JMP          compared84
 
-plain75:
+plain83:
 	MOVQ   232(DX), R11
 	VCMPPS $0x02, Z2, Z6, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared76:
+compared84:
 	VBROADCASTSS 396(DX), Z2
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z2, Z8, Z8
@@ -1871,27 +2348,27 @@ compared76:
 	VBROADCASTSS 408(DX), Z2
 	MOVQ         extra+40(FP), R12
 	TESTQ        R12, R12
-	JZ           plain77
+	JZ           plain85
 	MOVQ         336(DX), R13
 	VBROADCASTSS 412(DX), Z3
 	VADDPS       (R12)(R11*4), Z3, Z3
 	VMAXPS       Z2, Z3, Z3
 	VCMPPS       $0x02, Z3, Z8, K1
 	KMOVW        K1, (R13)(BX*1)
-	JMP          compared78
+	JMP          compared86
 
-plain77:
+plain85:
 	MOVQ   336(DX), R11
 	VCMPPS $0x02, Z2, Z8, K1
 	KMOVW  K1, (R11)(BX*1)
 
-compared78:
+compared86:
 	ADDQ $0x02, BX
 	ADDQ CX, AX
 
-test68:
+test76:
 	CMPQ AX, R10
-	JB   loop67
+	JB   loop75
 	ADDQ CX, R10
 	VZEROUPPER
 	RET
@@ -1909,9 +2386,9 @@ TEXT ·offsetAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	XORQ         SI, SI
-	JMP          test80
+	JMP          test88
 
-loop79:
+loop87:
 	VMOVUPS     (DX)(SI*4), Y3
 	VSUBPS      (BX)(SI*4), Y3, Y3
 	VMOVUPS     Y3, (AX)(SI*4)
@@ -1920,9 +2397,9 @@ loop79:
 	VMAXPS      Y3, Y1, Y1
 	ADDQ        $0x08, SI
 
-test80:
+test88:
 	CMPQ         SI, CX
-	JB           loop79
+	JB           loop87
 	VEXTRACTF128 $0x01, Y1, X0
 	VMAXPS       X0, X1, X1
 	VMOVHLPS     X1, X1, X0
@@ -1955,9 +2432,9 @@ TEXT ·quantizeAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	XORQ         BX, BX
-	JMP          test82
+	JMP          test90
 
-loop81:
+loop89:
 	VMOVUPS      (CX)(BX*4), Y8
 	VFMADD213PS  Y1, Y0, Y8
 	VMAXPS       Y2, Y8, Y9
@@ -1975,9 +2452,9 @@ loop81:
 	VFMADD231PS  Y8, Y8, Y7
 	ADDQ         $0x08, BX
 
-test82:
+test90:
 	CMPQ         BX, DX
-	JB           loop81
+	JB           loop89
 	VEXTRACTF128 $0x01, Y4, X0
 	VADDPS       X0, X4, X4
 	VMOVHLPS     X4, X4, X0
@@ -2018,9 +2495,9 @@ TEXT ·wordOffsetAVX2(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Y0
 	XORQ         SI, SI
-	JMP          test84
+	JMP          test92
 
-loop83:
+loop91:
 	VMOVUPS      (DX)(SI*4), Y1
 	VSUBPS       (BX)(SI*4), Y1, Y1
 	VMULPS       Y0, Y1, Y1
@@ -2030,9 +2507,9 @@ loop83:
 	VMOVDQU      X2, (AX)(SI*2)
 	ADDQ         $0x08, SI
 
-test84:
+test92:
 	CMPQ SI, CX
-	JB   loop83
+	JB   loop91
 	VZEROUPPER
 	RET
 
@@ -2049,17 +2526,17 @@ TEXT ·codeDotsAVX2(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test86
+	JMP  test94
 
-loop85:
+loop93:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Y0, Y0, Y0
 	XORQ    R12, R12
-	JMP     test88
+	JMP     test96
 
-loop87:
+loop95:
 	VPMOVSXBW (R11)(R12*1), Y1
 	VPMADDWD  (CX)(R12*2), Y1, Y1
 	VPADDD    Y1, Y0, Y0
@@ -2068,20 +2545,20 @@ loop87:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x20, R12
 
-test88:
+test96:
 	CMPQ R12, BX
-	JB   loop87
-	JMP  test90
+	JB   loop95
+	JMP  test98
 
-loop89:
+loop97:
 	VPMOVSXBW (R11)(R12*1), Y1
 	VPMADDWD  (CX)(R12*2), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x10, R12
 
-test90:
+test98:
 	CMPQ         R12, DX
-	JB           loop89
+	JB           loop97
 	VEXTRACTF128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
@@ -2091,9 +2568,9 @@ test90:
 	VMOVSS       X0, (AX)(R10*4)
 	ADDQ         $0x01, R10
 
-test86:
+test94:
 	CMPQ R10, R9
-	JB   loop85
+	JB   loop93
 	VZEROUPPER
 	RET
 
@@ -2121,9 +2598,9 @@ TEXT ·raiseAVX2(SB), NOSPLIT, $0-92
 	VMOVD        SI, X7
 	VBROADCASTSS X7, Y7
 	XORQ         SI, SI
-	JMP          test92
+	JMP          test100
 
-loop91:
+loop99:
 	VMOVUPS      (AX)(SI*4), Y8
 	VMOVUPS      (CX)(SI*4), Y9
 	PREFETCHT0   (DI)(SI*4)
@@ -2147,9 +2624,9 @@ loop91:
 	VMINPS       Y8, Y7, Y7
 	ADDQ         $0x08, SI
 
-test92:
+test100:
 	CMPQ         SI, BX
-	JB           loop91
+	JB           loop99
 	VEXTRACTF128 $0x01, Y7, X0
 	VMINPS       X0, X7, X7
 	VMOVHLPS     X7, X7, X0
@@ -2173,9 +2650,9 @@ TEXT ·offsetAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	XORQ         SI, SI
-	JMP          test94
+	JMP          test102
 
-loop93:
+loop101:
 	VMOVUPS     (DX)(SI*4), Z3
 	VSUBPS      (BX)(SI*4), Z3, Z3
 	VMOVUPS     Z3, (AX)(SI*4)
@@ -2184,9 +2661,9 @@ loop93:
 	VMAXPS      Z3, Z1, Z1
 	ADDQ        $0x10, SI
 
-test94:
+test102:
 	CMPQ          SI, CX
-	JB            loop93
+	JB            loop101
 	VEXTRACTF32X8 $0x01, Z1, Y0
 	VMAXPS        Y0, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X0
@@ -2223,9 +2700,9 @@ TEXT ·quantizeAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
 	XORQ         BX, BX
-	JMP          test96
+	JMP          test104
 
-loop95:
+loop103:
 	VMOVUPS     (CX)(BX*4), Z8
 	VFMADD213PS Z1, Z0, Z8
 	VMAXPS      Z2, Z8, Z9
@@ -2241,9 +2718,9 @@ loop95:
 	VFMADD231PS Z8, Z8, Z7
 	ADDQ        $0x10, BX
 
-test96:
+test104:
 	CMPQ          BX, DX
-	JB            loop95
+	JB            loop103
 	VEXTRACTF32X8 $0x01, Z4, Y0
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -2292,9 +2769,9 @@ TEXT ·wordOffsetAVX512(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Z0
 	XORQ         SI, SI
-	JMP          test98
+	JMP          test106
 
-loop97:
+loop105:
 	VMOVUPS   (DX)(SI*4), Z1
 	VSUBPS    (BX)(SI*4), Z1, Z1
 	VMULPS    Z0, Z1, Z1
@@ -2303,9 +2780,9 @@ loop97:
 	VMOVDQU   Y1, (AX)(SI*2)
 	ADDQ      $0x10, SI
 
-test98:
+test106:
 	CMPQ SI, CX
-	JB   loop97
+	JB   loop105
 	VZEROUPPER
 	RET
 
@@ -2322,17 +2799,17 @@ TEXT ·codeDotsAVX512(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test100
+	JMP  test108
 
-loop99:
+loop107:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Z0, Z0, Z0
 	XORQ    R12, R12
-	JMP     test102
+	JMP     test110
 
-loop101:
+loop109:
 	VPMOVSXBW (R11)(R12*1), Z1
 	VPMADDWD  (CX)(R12*2), Z1, Z1
 	VPADDD    Z1, Z0, Z0
@@ -2341,20 +2818,20 @@ loop101:
 	VPADDD    Z1, Z0, Z0
 	ADDQ      $0x40, R12
 
-test102:
+test110:
 	CMPQ R12, BX
-	JB   loop101
-	JMP  test104
+	JB   loop109
+	JMP  test112
 
-loop103:
+loop111:
 	VPMOVSXBW (R11)(R12*1), Y2
 	VPMADDWD  (CX)(R12*2), Y2, Y2
 	VPADDD    Z2, Z0, Z0
 	ADDQ      $0x10, R12
 
-test104:
+test112:
 	CMPQ          R12, DX
-	JB            loop103
+	JB            loop111
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VPADDD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2366,9 +2843,9 @@ test104:
 	VMOVSS        X0, (AX)(R10*4)
 	ADDQ          $0x01, R10
 
-test100:
+test108:
 	CMPQ R10, R9
-	JB   loop99
+	JB   loop107
 	VZEROUPPER
 	RET
 
@@ -2396,9 +2873,9 @@ TEXT ·raiseAVX512(SB), NOSPLIT, $0-92
 	VMOVD        SI, X7
 	VBROADCASTSS X7, Z7
 	XORQ         SI, SI
-	JMP          test106
+	JMP          test114
 
-loop105:
+loop113:
 	VMOVUPS      (AX)(SI*4), Z8
 	VMOVUPS      (CX)(SI*4), Z9
 	PREFETCHT0   (DI)(SI*4)
@@ -2422,9 +2899,9 @@ loop105:
 	VMINPS       Z8, Z7, Z7
 	ADDQ         $0x10, SI
 
-test106:
+test114:
 	CMPQ          SI, BX
-	JB            loop105
+	JB            loop113
 	VEXTRACTF32X8 $0x01, Z7, Y0
 	VMINPS        Y0, Y7, Y7
 	VEXTRACTF128  $0x01, Y7, X0
@@ -2445,28 +2922,28 @@ TEXT ·prefetchRows(SB), NOSPLIT, $0-56
 	MOVQ rows_base+32(FP), DX
 	MOVQ rows_len+40(FP), BX
 	XORQ SI, SI
-	JMP  test108
+	JMP  test116
 
-loop107:
+loop115:
 	MOVLQZX (DX)(SI*4), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
 	LEAQ    (DI)(AX*1), R8
 	ANDQ    $-64, DI
-	JMP     test110
+	JMP     test118
 
-loop109:
+loop117:
 	PREFETCHT0 (DI)
 	ADDQ       $0x40, DI
 
-test110:
+test118:
 	CMPQ DI, R8
-	JB   loop109
+	JB   loop117
 	ADDQ $0x01, SI
 
-test108:
+test116:
 	CMPQ SI, BX
-	JB   loop107
+	JB   loop115
 	RET
 
 // func exactSquaresAVX2(a []float32, b []float32, scaleA float64, scaleB float64) (sums [16]float64)
@@ -2482,9 +2959,9 @@ TEXT ·exactSquaresAVX2(SB), NOSPLIT, $0-192
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORQ         BX, BX
-	JMP          test112
+	JMP          test120
 
-loop111:
+loop119:
 	VCVTPS2PD (AX)(BX*4), Y6
 	VCVTPS2PD (CX)(BX*4), Y7
 	VMULPD    Y0, Y6, Y6
@@ -2515,9 +2992,9 @@ loop111:
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x10, BX
 
-test112:
+test120:
 	CMPQ    BX, DX
-	JB      loop111
+	JB      loop119
 	LEAQ    sums_0+64(FP), AX
 	VMOVUPD Y2, (AX)
 	VMOVUPD Y3, 32(AX)
@@ -2537,9 +3014,9 @@ TEXT ·exactDotAVX2(SB), NOSPLIT, $0-176
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   BX, BX
-	JMP    test114
+	JMP    test122
 
-loop113:
+loop121:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD (CX)(BX*4), Y5
 	VMULPD    Y5, Y4, Y4
@@ -2558,9 +3035,9 @@ loop113:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      $0x10, BX
 
-test114:
+test122:
 	CMPQ    BX, DX
-	JB      loop113
+	JB      loop121
 	LEAQ    sums_0+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)

@@ -25,9 +25,9 @@ func panelsBy(wide, single panelPass) panelFunc {
 	}
 }
 
-func scansBy(width int, wide, single scanPass) scanFunc {
+func scansBy(wide, single scanPass) scanFunc {
 	return func(blocks, next []byte, groups, _ int, extra []float32, probes []Probe) {
-		for ; len(probes) >= width; probes = probes[width:] {
+		for ; len(probes) >= ProbesPerPass; probes = probes[ProbesPerPass:] {
 			wide(blocks, unsafe.SliceData(next), groups, unsafe.SliceData(extra), &probes[0])
 		}
 		for i := range probes {

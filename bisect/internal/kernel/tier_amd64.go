@@ -12,7 +12,7 @@ func assemblyTiers() []Tier {
 		distances:    panelsBy(distancesAVX2x4, distancesAVX2x1),
 		offset:       offsetAVX2,
 		quantize:     quantizeAVX2,
-		scan:         scansBy(2, scanAVX2x2, scanAVX2x1),
+		scan:         scansBy(scanAVX2x4, scanAVX2x1),
 		wordOffset:   wordOffsetAVX2,
 		codeDots:     codeDotsAVX2,
 		prefetch:     prefetchRows,
@@ -29,7 +29,7 @@ func assemblyTiers() []Tier {
 	avx512.distances = panelsBy(distancesAVX512x4, distancesAVX512x1)
 	avx512.offset = offsetAVX512
 	avx512.quantize = quantizeAVX512
-	avx512.scan = scansBy(ProbesPerPass, scanAVX512x4, scanAVX512x1)
+	avx512.scan = scansBy(scanAVX512x4, scanAVX512x1)
 	avx512.wordOffset = wordOffsetAVX512
 	avx512.codeDots = codeDotsAVX512
 	avx512.raise = raiseAVX512
@@ -48,7 +48,7 @@ func distancesAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32
 func distancesAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 
 func scanAVX2x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
-func scanAVX2x2(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+func scanAVX2x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
 func scanAVX512x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
 func scanAVX512x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
 

@@ -17,7 +17,7 @@ func assemblyTiers() []Tier {
 	neon.exactDot = exactDotNEON
 	if cpu.ARM64.HasASIMDDP {
 		neon.Name = "neon-dot"
-		neon.scan = scansBy(ProbesPerPass, scanNEONx4, scanNEONx1)
+		neon.scan = scansBy(scanNEONx4, scanNEONx1)
 	}
 	return []Tier{neon}
 }

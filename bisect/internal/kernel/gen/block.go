@@ -81,14 +81,19 @@ func (k *scanner) part(line reg.Register, offset, part int) op.Mem {
 // step scans one or two blocks, and leaves k.block at the last of them.
 func (k *scanner) step(blocks int) {
 	parts := blocks * lineBytes / k.bytes
-	dots := k.levelDots(blocks, parts)
+	levelDots := k.wordDots
+	if k.bytes == avx512.bytes {
+		levelDots = k.vnniDots
+	}
+	dots := levelDots(blocks, parts)
 	var norms, steps, errs, rests []reg.VecVirtual
 	for part := range parts {
 		norm, step := k.halves(k.part(k.block, 0, part), k.highHalf)
 		err, rest := k.halves(k.part(k.block, lineBytes, part), k.highHalf)
 		norms, steps, errs, rests = append(norms, norm), append(steps, step), append(errs, err), append(rests, rest)
 	}
-	for i, bounds := range dots {
+	for i := range k.codes {
+		bounds := dots(i)
 		each := func(field int, apply func(part int, v, bound reg.VecVirtual)) {
 			v := k.broadcast(k.field(i, field))
 			for part, bound := range bounds {
@@ -177,72 +182,4 @@ func (k *scanner) ahead() reg.Register {
 	asm.LEAQ(indexed(next, beyond, 1, 0), beyond)
 	asm.CMOVQCC(beyond, within) // the last subtraction did not borrow
 	return within
-}
-
-// levelDots returns, for each probe and part, the probe's offset plus its dot product with the levels.
-func (k *scanner) levelDots(blocks, parts int) [][]reg.VecVirtual {
-	sums, highSums := make([][]reg.VecVirtual, len(k.codes)), make([][]reg.VecVirtual, len(k.codes))
-	vnni := k.bytes == avx512.bytes
-	for i := range sums {
-		for range parts {
-			sums[i] = append(sums[i], k.broadcast(k.field(i, probeOffset)))
-		}
-		if vnni {
-			highSums[i] = k.zeros(parts)
-		}
-	}
-	var ones reg.VecVirtual
-	if !vnni {
-		ones = k.constant(0x00010001)
-	}
-	line, g := asm.GP64(), counter()
-	ahead := k.ahead()
-	prefetch := func(lines int) {
-		for i := range lines {
-			asm.PREFETCHT0(at(ahead, i*lineBytes))
-		}
-		asm.ADDQ(op.U32(lines*lineBytes), ahead)
-	}
-	prefetch(sideLines * blocks)
-	asm.LEAQ(at(k.block, sideLines*lineBytes), line)
-	loop(g, address(asm.Param("groups")), op.U8(1), func() {
-		prefetch(blocks)
-		var lows, highs []reg.VecVirtual
-		for part := range parts {
-			low, high := k.vec(), k.load(k.part(line, 0, part))
-			asm.VANDPS(k.lowNibbles, high, low)
-			if vnni { // high nibbles are multiplied where they stand, and their sum is shifted once
-				asm.VANDNPS(high, k.lowNibbles, high)
-			} else {
-				asm.VPSRLW(op.U8(4), high, high)
-				asm.VANDPS(k.lowNibbles, high, high)
-			}
-			lows, highs = append(lows, low), append(highs, high)
-		}
-		for i, code := range k.codes {
-			first, second := k.broadcast(indexed(code, g, 8, 0)), k.broadcast(indexed(code, g, 8, 4))
-			for part, sum := range sums[i] {
-				if vnni {
-					asm.VPDPBUSD(first, lows[part], sum)
-					asm.VPDPBUSD(second, highs[part], highSums[i][part])
-					continue
-				}
-				// VPMADDUBSW saturates at 32,767, which four products with a nibble cannot reach.
-				a, b := k.vec(), k.vec()
-				asm.VPMADDUBSW(first, lows[part], a)
-				asm.VPMADDUBSW(second, highs[part], b)
-				asm.VPADDW(b, a, a)
-				asm.VPMADDWD(ones, a, a)
-				asm.VPADDD(a, sum, sum)
-			}
-		}
-		asm.ADDQ(op.U8(lineBytes), line)
-	})
-	for i := range highSums {
-		for part, high := range highSums[i] {
-			asm.VPSRAD(op.U8(4), high, high)
-			asm.VPADDD(high, sums[i][part], sums[i][part])
-		}
-	}
-	return sums
 }

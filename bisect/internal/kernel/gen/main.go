@@ -35,7 +35,7 @@ func main() {
 		avx512.panel(distances, 4)
 	}
 	avx2.scan(1, 1)
-	avx2.scan(2, 1)
+	avx2.scan(4, 1)
 	avx512.scan(1, 2)
 	avx512.scan(4, 2)
 	for _, s := range []isa{avx2, avx512} {
