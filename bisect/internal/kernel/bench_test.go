@@ -33,3 +33,17 @@ func BenchmarkScan(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkMatrix(b *testing.B) {
+	const rows, cols, n = 256, 768, 32
+	m := NewMatrix(make([]float32, rows*cols), rows, cols, cols)
+	xs, dst := make([]float32, n*cols), make([]float32, n*m.Stride())
+	for name, apply := range map[string]func(dst, xs []float32, n, stride int){"dots": m.Dots, "distances": m.SquaredDistances} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				apply(dst, xs, n, cols)
+			}
+			b.ReportMetric(float64(b.N)*rows*cols*n/float64(b.Elapsed().Nanoseconds()), "products/ns")
+		})
+	}
+}

@@ -52,7 +52,7 @@ test2:
 	RET
 
 // func dotsAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·dotsAVX2x4(SB), NOSPLIT, $0-56
 	MOVQ   panel_len+24(FP), AX
 	SHRQ   $0x06, AX
@@ -74,6 +74,7 @@ TEXT ·dotsAVX2x4(SB), NOSPLIT, $0-56
 	JMP    test4
 
 loop3:
+	PREFETCHT0   2048(DI)
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -121,6 +122,7 @@ test4:
 	JMP     test6
 
 loop5:
+	PREFETCHT0   2112(DI)
 	VMOVUPS      64(DI), Y8
 	VMOVUPS      96(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -168,6 +170,7 @@ test6:
 	JMP     test8
 
 loop7:
+	PREFETCHT0   2176(DI)
 	VMOVUPS      128(DI), Y8
 	VMOVUPS      160(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -215,6 +218,7 @@ test8:
 	JMP     test10
 
 loop9:
+	PREFETCHT0   2240(DI)
 	VMOVUPS      192(DI), Y8
 	VMOVUPS      224(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -433,7 +437,7 @@ test16:
 	RET
 
 // func distancesAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·distancesAVX2x4(SB), NOSPLIT, $0-56
 	MOVQ   panel_len+24(FP), AX
 	SHRQ   $0x06, AX
@@ -455,6 +459,7 @@ TEXT ·distancesAVX2x4(SB), NOSPLIT, $0-56
 	JMP    test18
 
 loop17:
+	PREFETCHT0   2048(DI)
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -510,6 +515,7 @@ test18:
 	JMP     test20
 
 loop19:
+	PREFETCHT0   2112(DI)
 	VMOVUPS      64(DI), Y8
 	VMOVUPS      96(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -565,6 +571,7 @@ test20:
 	JMP     test22
 
 loop21:
+	PREFETCHT0   2176(DI)
 	VMOVUPS      128(DI), Y8
 	VMOVUPS      160(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10
@@ -620,6 +627,7 @@ test22:
 	JMP     test24
 
 loop23:
+	PREFETCHT0   2240(DI)
 	VMOVUPS      192(DI), Y8
 	VMOVUPS      224(DI), Y9
 	VBROADCASTSS (CX)(R8*4), Y10

@@ -45,6 +45,9 @@ func (s isa) sweep(distances bool, xs []reg.Register, columns reg.Register, offs
 	column, c := base("panel"), counter()
 	sums := s.zeros(len(xs) * parts)
 	loop(c, columns, op.U8(1), func() {
+		if parts*s.bytes < panelBytes { // the CPU does not foresee reads that skip lines
+			asm.PREFETCHT0(at(column, offset+8*panelBytes))
+		}
 		rows := make([]op.Op, parts)
 		for p := range rows {
 			rows[p] = at(column, offset+p*s.bytes)
