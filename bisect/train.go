@@ -33,10 +33,10 @@ func Build(ctx context.Context, metric plugin.Metric, dimension int, source Sour
 	if err := t.draw(source, keys); err != nil {
 		return nil, err
 	}
-	if err := t.placeAnchors(ctx); err != nil {
+	if err := t.placeAnchors(ctx, t.anchorsWanted()); err != nil {
 		return nil, err
 	}
-	m, err := t.chooseCode(ctx)
+	m, err := t.tune(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -98,8 +98,8 @@ func (t *trainer) draw(source Source, keys []uint64) error {
 }
 
 // placeAnchors runs k-means, starting from random points.
-func (t *trainer) placeAnchors(ctx context.Context) error {
-	cells := min(t.anchorsWanted(), max(1, t.size()/4))
+func (t *trainer) placeAnchors(ctx context.Context, wanted int) error {
+	cells := max(1, min(wanted, t.size()/4))
 	anchors := slices.Clone(t.points[:cells*t.stride])
 	t.homes = make([]int, t.size())
 	sums, counts := make([]float64, len(anchors)), make([]int, cells)

@@ -17,20 +17,56 @@ const (
 	trialPoints   = 6144
 	trialQueries  = 64
 	trialK        = 16
+
+	// leastFrameSaving makes up for what trials cannot show: a frame does badly by queries that are
+	// unlike the samples.
+	leastFrameSaving    = 0.15
+	membersPerLargeCell = 2048 // few enough to stay in the cache while a batch scans them
 )
 
 var frameWidths = []int{8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512}
 
-// chooseCode returns the model whose short codes make searches cheapest: plain, in a frame, or fine.
-func (t *trainer) chooseCode(ctx context.Context) (*model, error) {
+// tune returns the model that makes searches cheapest.
+func (t *trainer) tune(ctx context.Context) (*model, error) {
+	if t.size() < leastForFrame {
+		return t.model, nil
+	}
+	radii := t.trialRadii()
+	best, err := t.chooseCode(ctx, radii)
+	if err != nil || best.scanned < 0.9 || !fewCells(t.trainedOn/membersPerLargeCell, t.trainedOn) {
+		return best.model, err
+	}
+	// The cells rule out next to nothing, and each has a cost to visit. Fewer may do as well.
+	t.model = new(*t.model)
+	if err := t.placeAnchors(ctx, t.trainedOn/membersPerLargeCell); err != nil {
+		return nil, err
+	}
+	m := t.model
+	if best.fine {
+		m = m.withFineCodes()
+	} else if best.frame != nil {
+		m = m.withFrame(best.frame.axes, best.frame.centre)
+	}
+	large, err := t.try(ctx, m, radii)
+	if large.cost < best.cost {
+		best = large
+	}
+	return best.model, err
+}
+
+// fewCells reports whether that many cells are far fewer than so many samples usually get.
+func fewCells(cells, samples int) bool { return samples >= leastForFrame && 8*cells*cells < samples }
+
+// chooseCode tries short codes that are plain, in a frame and fine, and returns the cheapest.
+func (t *trainer) chooseCode(ctx context.Context, radii []float64) (trial, error) {
 	widest := min(t.dimension*4/5, t.trainedOn/16)
 	widths := slices.DeleteFunc(slices.Clone(frameWidths), func(w int) bool { return w > widest })
-	if t.size() < leastForFrame || len(widths) == 0 {
-		return t.model, nil
+	if len(widths) == 0 {
+		return trial{model: t.model}, nil
 	}
 	axes, err := t.principalAxes(ctx, widths[len(widths)-1])
 	if err != nil {
-		return nil, err
+		return trial{}, err
 	}
 	sum, centre := make([]float64, t.stride), make([]float32, t.stride)
 	for i := range t.size() {
@@ -40,31 +76,31 @@ func (t *trainer) chooseCode(ctx context.Context) (*model, error) {
 		centre[i] = float32(sum[i] / float64(t.size()))
 	}
 
-	radii := t.trialRadii()
-	best, previous := t.model, math.Inf(1)
-	least, err := t.cost(ctx, best, radii)
+	plain, err := t.try(ctx, t.model, radii)
 	if err != nil {
-		return nil, err
+		return trial{}, err
 	}
+	best, previous := plain, math.Inf(1)
 	for _, width := range widths {
 		mixed, err := t.mix(ctx, axes[:width*t.stride])
 		if err != nil {
-			return nil, err
+			return trial{}, err
 		}
-		m := t.withFrame(mixed, centre)
-		cost, err := t.cost(ctx, m, radii)
+		framed, err := t.try(ctx, t.withFrame(mixed, centre), radii)
 		if err != nil {
-			return nil, err
+			return trial{}, err
 		}
-		if cost < least {
-			best, least = m, cost
-		} else if cost > previous && best != t.model {
+		if framed.cost < best.cost {
+			best = framed
+		} else if framed.cost > previous && best.frame != nil {
 			break
 		}
-		previous = cost
+		previous = framed.cost
 	}
-	fine := t.withFineCodes()
-	if cost, err := t.cost(ctx, fine, radii); err != nil || cost < least {
+	if best.cost > plain.cost*(1-leastFrameSaving) {
+		best = plain
+	}
+	if fine, err := t.try(ctx, t.withFineCodes(), radii); err != nil || fine.cost < best.cost {
 		return fine, err
 	}
 	return best, nil
@@ -94,8 +130,15 @@ func (t *trainer) trialRadii() []float64 {
 	return radii
 }
 
-// cost estimates the work of one search under a model, as bytes read in sequence.
-func (t *trainer) cost(ctx context.Context, candidate *model, radii []float64) (float64, error) {
+// A trial is how a model did.
+type trial struct {
+	*model
+	cost    float64 // of one search, as bytes read in sequence
+	scanned float64 // the share of samples that the cells did not rule out
+}
+
+// try counts the work of searches on a small index under a model.
+func (t *trainer) try(ctx context.Context, candidate *model, radii []float64) (trial, error) {
 	m := *candidate
 	m.metric, m.scale = plugin.L2, 1 // the trial's vectors are points already
 	keys := make([]uint64, min(t.size()-trialQueries, trialPoints))
@@ -104,28 +147,30 @@ func (t *trainer) cost(ctx context.Context, candidate *model, radii []float64) (
 		keys[i] = uint64(i + 1)
 		source.samples[keys[i]] = Sample{Vector: t.at(trialQueries + i)[:t.dimension]}
 	}
-	trial := newIndex(&m)
-	if err := trial.Add(ctx, source, keys); err != nil {
-		return 0, err
+	ix := newIndex(&m)
+	if err := ix.Add(ctx, source, keys); err != nil {
+		return trial{}, err
 	}
 	queries, stats := make([]Query, trialQueries), make([]plugin.Stats, trialQueries)
 	for i := range queries {
 		queries[i] = Query{Vector: t.at(i)[:t.dimension], Radius: &radii[i], Stats: &stats[i]}
 	}
-	if _, err := trial.current.Search(ctx, source, queries...); err != nil {
-		return 0, err
+	if _, err := ix.current.Search(ctx, source, queries...); err != nil {
+		return trial{}, err
 	}
 
 	// Whole codes are read out of order, which costs more for each byte and for each code.
 	shortCost, wholeCost := kernel.BlockBytes(m.groups())/kernel.Lanes, m.wholeBytes()*5/2+900
-	work := 0
+	cellCost := 6000 + 20*m.codeLevels() + 4*m.dimension
+	var scanned, refined float64
 	for _, s := range stats {
-		refined := s.RuledOut.Code + s.Distances
-		work += (s.RuledOut.Frame+refined)*shortCost + refined*wholeCost
+		scanned += float64(s.RuledOut.Frame+s.RuledOut.Code+s.Distances) / float64(trialQueries*len(keys))
+		refined += float64(s.RuledOut.Code+s.Distances) / float64(trialQueries*len(keys))
 	}
-	cost := float64(work) / trialQueries * float64(t.trainedOn) / float64(len(keys))
+	cost := (scanned*float64(shortCost)+refined*float64(wholeCost))*float64(t.trainedOn) + scanned*float64(m.cells()*cellCost)
+	matrixRows := m.anchorMatrix.Stride()
 	if m.frame != nil {
-		cost += float64(4 * m.frame.matrix.Stride() * m.dimension)
+		matrixRows += m.frame.matrix.Stride()
 	}
-	return cost, nil
+	return trial{candidate, cost + float64(4*matrixRows*m.dimension), scanned}, nil
 }

@@ -1,0 +1,35 @@
+package bisect
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+func TestOnlyDataThatCellsCannotDivideGetsLargeOnes(t *testing.T) {
+	for shape, wantLarge := range map[string]bool{"gaussian": true, "tight clusters": false} {
+		for _, metric := range metrics {
+			rng := rand.New(rand.NewPCG(*seed, 16))
+			next := shapeNamed(shape).Vectors(rng, 64)
+			m := filled(t, metric, 11_000, next)
+			var saved bytes.Buffer
+			err := m.index.Snapshot().Save(&saved)
+			if err == nil {
+				m.index, err = Restore(&saved)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			if s := m.index.current; metric == plugin.L2 && fewCells(s.outliers(), s.trainedOn) != wantLarge {
+				t.Errorf("%d samples of %s got %d cells", s.trainedOn, shape, s.outliers())
+			}
+			checkBounds(t, m, next)
+			queries := slices.Concat(mixedQueries(rng, m, next), extremeQueries(m, next))
+			hits, err := m.Search(t.Context(), queries...)
+			expectScan(t, metric, m.source.samples, queries, hits, err)
+		}
+	}
+}
