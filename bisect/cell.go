@@ -2,6 +2,7 @@ package bisect
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -40,6 +41,25 @@ func (c *cell) deadMask(word int) uint64 {
 }
 
 func (c *cell) isDead(member uint32) bool { return c.deadMask(int(member/64))>>(member%64)&1 == 1 }
+
+// listLive returns, in buffer, the live members whose bits are set in masks, which start at member first.
+func (c *cell) listLive(buffer []uint32, first int, masks []uint64) []uint32 {
+	members, n := resized(buffer, 64*len(masks)+2), 0
+	for i, mask := range masks {
+		mask &^= c.deadMask(first/64 + i)
+		start, at := uint32(first+64*i), n
+		// Most masks have few bits, and writing two too many costs less than a missed branch.
+		for n += bits.OnesCount64(mask); ; at += 2 {
+			members[at] = start + uint32(bits.TrailingZeros64(mask))
+			mask &= mask - 1
+			members[at+1] = start + uint32(bits.TrailingZeros64(mask))
+			if mask &= mask - 1; mask == 0 {
+				break
+			}
+		}
+	}
+	return members[:n]
+}
 
 // kill marks live members as removed, and returns how many different ones they were.
 func (c *cell) kill(members []uint32) int {

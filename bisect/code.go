@@ -103,6 +103,7 @@ func (m *model) wholeCode(dst []byte, u []float32, largest float32) {
 // A sight is a query's offset v from an anchor, ready to meet that cell's whole codes.
 type sight struct {
 	squared float32 // ‖v‖²
+	length  float32 // at least ‖v‖
 	step    float32 // of v's 16-bit levels
 	slack   float32 // relative to the squared lengths; covers float32 sums and those levels
 }
@@ -114,7 +115,8 @@ const wordLevels = 32_000
 func (m *model) sight(levels []int16, point, anchor []float32, squared float32) sight {
 	step := sqrt(squared*(1+m.epsilon)+underflow) / wordLevels
 	kernel.WordOffset(levels, point, anchor, 1/step)
-	return sight{squared, step, 4*m.epsilon + sqrt(float32(m.dimension))*(0.6/wordLevels)}
+	slack := 4*m.epsilon + sqrt(float32(m.dimension))*(0.6/wordLevels)
+	return sight{squared, sqrt(squared * (1 + 3*slack)), step, slack}
 }
 
 // wholeSide is the numbers that follow a whole code's levels.
@@ -125,12 +127,14 @@ func (w *wholeSide) at(i int) float32 {
 }
 
 // bounds brackets d², given the dot product of the levels of u and v. Along the code's direction
-// both offsets are known; across it, only their lengths are.
-func (v *sight) bounds(u *wholeSide, dot int32) (lower, upper float32) {
+// both offsets are known; across it, only their lengths are. Above limit, it takes less trouble.
+func (v *sight) bounds(u *wholeSide, dot int32, limit float32) (lower, upper float32) {
 	along, across, vAlong := u.at(0), u.at(1), float32(dot)*u.at(2)*v.step
-	vAcross := sqrt(larger(0, v.squared*(1+3*v.slack)-vAlong*vAlong))
 	norms := v.squared + along*along
-	middle := norms - 2*along*vAlong
-	spread := 2*across*vAcross + v.slack*(norms+across*across)
+	middle, rounding := norms-2*along*vAlong, v.slack*(norms+across*across)
+	if lower = middle - (2*across*v.length + rounding); lower > limit {
+		return lower, math.MaxFloat32
+	}
+	spread := 2*across*sqrt(larger(0, v.squared*(1+3*v.slack)-vAlong*vAlong)) + rounding
 	return middle - spread, middle + spread + across*across
 }

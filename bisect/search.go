@@ -83,6 +83,7 @@ type search struct {
 
 	limit      float32           // no sample with a greater score can be in the answer
 	uppers     smallest[float32] // upper bounds on the best scores
+	promises   smallest[float32] // the least bounds from short codes
 	candidates []candidate
 	best       candidatePlace
 	triedRow   bool
@@ -112,12 +113,13 @@ func (s *search) start(snapshot *Snapshot, metric plugin.Metric, q Query) {
 	*s = search{
 		Query: q, model: snapshot.model, ruler: newRuler(metric, q.Vector), lifted: metric == plugin.Dot,
 		point: s.point, coordinates: s.coordinates, anchorDistances: s.anchorDistances,
-		keeper: s.keeper, uppers: s.uppers, candidates: s.candidates[:0], lead: s.lead[:0],
+		keeper: s.keeper, uppers: s.uppers, promises: s.promises, candidates: s.candidates[:0], lead: s.lead[:0],
 		best: candidatePlace{upper: unbounded},
 	}
 	clear(s.point[s.dimension:])
 	s.keeper.reset(&q)
 	s.uppers.reset(s.keeper.k())
+	s.promises.reset(promisesPerHit * max(1, min(q.K, snapshot.live)))
 	if s.lifted {
 		// Any length of query gives the same ranking, and that of the samples prunes best.
 		factor := 1.0

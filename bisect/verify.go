@@ -15,11 +15,15 @@ const mostCandidates = 2048
 // that lower the limit.
 func (w *worker) refine(s *search, c int, members []uint32) {
 	cell, size := &w.cells[c], w.wholeBytes()
-	v := w.sight(w.words, s.point, w.anchor(c), s.anchorDistances[c])
+	if at := (run{search: s, cell: c}); at != w.sighted {
+		w.sighted, w.seen = at, w.sight(w.words, s.point, w.anchor(c), s.anchorDistances[c])
+	}
 	w.dots = resized(w.dots, len(members))
 	kernel.CodeDots(w.dots, cell.whole, size, members, w.words)
+	limits := s.limitsIn(cell)
 	for i, member := range members {
-		lower, upper := v.bounds((*wholeSide)(cell.whole[int(member+1)*size-wholeSideBytes:]), w.dots[i])
+		side := (*wholeSide)(cell.whole[int(member+1)*size-wholeSideBytes:])
+		lower, upper := w.seen.bounds(side, w.dots[i], limits.of(member))
 		if s.lifted {
 			lower, upper = lower-cell.lifts[member], upper-cell.lifts[member]*(1-0x1p-18)
 		}

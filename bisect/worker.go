@@ -28,9 +28,13 @@ type worker struct {
 	scanning []*search
 	next     int // the cell that will probably be scanned after this one
 	selector smallest[float32]
+	kept     []uint32
+	backlog  backlog
 	// Survivors of a scan wait in the queue while their whole codes are fetched.
-	queue   []survivors
+	queue   []run
 	members []uint32
+	sighted run // the search and cell that seen and words are for
+	seen    sight
 	words   []int16
 	dots    []int32
 	vector  []float32
@@ -42,6 +46,8 @@ type worker struct {
 func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int) {
 	w.ctx, w.Snapshot, w.source, w.err = ctx, s, source, nil
 	w.queue, w.members, w.reachedRows = w.queue[:0], w.members[:0], 0
+	w.sighted = run{}
+	w.backlog.reset()
 	anchorStride, frameStride := s.anchorMatrix.Stride(), 0
 	if s.frame != nil {
 		frameStride = s.frame.matrix.Stride()
@@ -98,10 +104,20 @@ func (w *worker) run() error {
 		w.visit(c, 0, n)
 	}
 	w.drain(len(w.queue))
+	// Exact distances give a lower limit than whole codes do, but some may be read in vain.
+	const bytesPerRead = 30_000 // of waiting whole codes, to make that risk worth it
+	if len(w.backlog.suspects)/n/max(1, bytesPerRead/w.wholeBytes()) > w.searches[0].K {
+		w.verifyAll()
+	}
+	w.clearBacklog()
+	w.verifyAll()
+	return w.err
+}
+
+func (w *worker) verifyAll() {
 	for i := range w.searches {
 		w.verify(&w.searches[i])
 	}
-	return w.err
 }
 
 // likelyAfter returns the first cell after c that a search cannot yet rule out, or else c.
@@ -133,6 +149,9 @@ func (w *worker) visitLead(i int) {
 	}
 	if p, ok := w.find(s.Self); ok {
 		w.tryRow(i, candidatePlace{place: p})
+	}
+	if len(w.searches) >= kernel.ProbesPerPass && fewCells(w.outliers(), w.trainedOn) {
+		return // no cell is much better than another, and a shared pass is cheaper
 	}
 	for j, c := range s.lead {
 		w.next = s.lead[min(j+1, len(s.lead)-1)]
@@ -182,10 +201,7 @@ func (w *worker) visit(c, start, end int) {
 		case s.uncoded || c == w.outliers():
 			w.takeAll(s, c)
 		case s.listed != nil:
-			first := len(w.members)
-			w.members = append(w.members, s.listed[s.starts[c]:s.starts[c+1]]...)
-			w.enqueue(s, c, first)
-			w.drain(max(0, len(w.queue)-1))
+			w.feed(s, c, s.listed[s.starts[c]:s.starts[c+1]])
 		default:
 			w.aimAt(&w.probes[len(w.scanning)], s, c, approach.squared)
 			if w.scanning = append(w.scanning, s); len(w.scanning) == kernel.ProbesPerPass {

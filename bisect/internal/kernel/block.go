@@ -99,16 +99,11 @@ func scanGo(blocks, _ []byte, groups, n int, extra []float32, probes []Probe) {
 		clear(p.Masks[:(n+63)/64])
 		for i := range n {
 			p.Bounds[i] = p.bound(blocks[i/Lanes*BlockBytes(groups)+i%Lanes*4:], groups)
-			if p.Keeps(i, extra) {
+			if p.Bounds[i] <= p.Floor || extra != nil && p.Bounds[i] <= p.Base+extra[i] {
 				p.Masks[i/64] |= 1 << (i % 64)
 			}
 		}
 	}
-}
-
-// Keeps reports whether the i-th bound of a scan passes the probe's limits as they are now.
-func (p *Probe) Keeps(i int, extra []float32) bool {
-	return p.Bounds[i] <= p.Floor || extra != nil && p.Bounds[i] <= p.Base+extra[i]
 }
 
 // bound takes a block from the sample's word in line 0 onwards.
