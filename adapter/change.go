@@ -19,6 +19,7 @@ type change struct {
 	firm    bool    // cancelling stops only the index's update, and not the write
 
 	added, retired, purged []uint64
+	payloads               [][]byte // of the added records
 	fields                 []metaindex.Change
 }
 
@@ -32,7 +33,7 @@ func (ch *change) add(r encoded, old uint64) {
 	}
 	key := ch.next.NextKey
 	ch.next.NextKey++
-	ch.added = append(ch.added, key)
+	ch.added, ch.payloads = append(ch.added, key), append(ch.payloads, r.payload)
 	ch.entries = append(ch.entries, put(ch.next.space.named(idKind, r.id), binary.AppendUvarint(nil, key)))
 	ch.store(key, r)
 }
@@ -72,40 +73,49 @@ func (ch *change) noteFields(f metaindex.Change) {
 // commit writes a change and publishes its state. After an error the change has not happened,
 // unless Badger reported a failure for a transaction that it kept.
 func (c *Collection) commit(ctx context.Context, ch *change) error {
-	next := &ch.next
-	next.live, next.retired = next.live.With(ch.added, ch.retired), next.retired.With(ch.retired, ch.purged)
-	next.Count = next.live.Len()
-	if err := next.checkRoom(); err != nil {
+	entries, err := c.settle(ch)
+	if err != nil {
 		return err
 	}
-	entries := slices.Concat(ch.entries, next.pageEntries(slices.Concat(ch.added, ch.retired, ch.purged)),
-		[]entry{put(c.db.root.named(manifestKind, c.name), codec.Encode(next.Manifest))})
 	write := ctx
 	if ch.firm {
 		write = context.WithoutCancel(ctx)
 	}
-	if err := c.db.writeAtomically(write, next.space, ch.base.view, ch.loose, entries); err != nil {
+	if err := c.write(write, ch, entries); err != nil {
 		c.suspect = true
 		c.warn("rolling back", c.reconcile(context.WithoutCancel(ctx)))
 		return err
 	}
+	c.advance(ctx, ch, newState(contents{}, c.db.view()))
+	return nil
+}
 
+// settle completes a change's bookkeeping, and returns all its entries but the loose ones.
+func (c *Collection) settle(ch *change) ([]entry, error) {
+	next := &ch.next
+	next.live, next.retired = next.live.With(ch.added, ch.retired), next.retired.With(ch.retired, ch.purged)
+	next.Count = next.live.Len()
+	return slices.Concat(ch.entries, next.pageEntries(slices.Concat(ch.added, ch.retired, ch.purged)),
+		[]entry{put(c.db.root.named(manifestKind, c.name), codec.Encode(next.Manifest))}), next.checkRoom()
+}
+
+// advance gives st the contents that follow a change, updates their indexes, and publishes it.
+func (c *Collection) advance(ctx context.Context, ch *change, st *state) {
+	st.contents = ch.next
 	if len(ch.fields) > 0 {
-		next.fields = new(next.fields.Apply(ch.fields...))
+		st.fields = new(st.fields.Apply(ch.fields...))
 	}
-	if next.table != nil {
-		next.tableWriter.Remove(ch.retired)
-		next.table = next.tableWriter.Snapshot()
+	if st.table != nil {
+		st.tableWriter.Remove(ch.retired)
+		st.table = st.tableWriter.Snapshot()
 	}
-	st := newState(*next, c.db.view())
 	if st.indexed && len(ch.added)+len(ch.retired) > 0 {
 		if err := c.updateIndex(ctx, st, ch.retired); err != nil {
 			c.warn("updating the index", err)
-			c.index, st.indexed, st.snapshot = nil, false, nil // whoever needs it next loads it again
+			c.dropIndex(st)
 		}
 	}
 	c.publish(st)
-	return nil
 }
 
 // reconcile makes memory agree with Badger after a failed commit. Until it succeeds, readers stay

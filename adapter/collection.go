@@ -20,6 +20,7 @@ type Collection struct {
 	// current is replaced by whoever has the turn, under mu. It is nil once dropped or closed.
 	mu      sync.RWMutex
 	current *state
+	draft   *draft // likewise; while it is set, only the writer sees current
 
 	// turn is held by the one goroutine that may change the collection or what follows here.
 	turn  chan struct{}
@@ -157,10 +158,14 @@ func (c *Collection) provide(ctx context.Context, n needs) (err error) {
 func (c *Collection) hold() *state {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if c.current != nil {
-		c.current.holders.Add(1)
+	st := c.current
+	if c.draft != nil {
+		st = c.draft.base
 	}
-	return c.current
+	if st != nil {
+		st.holders.Add(1)
+	}
+	return st
 }
 
 // publish makes a state the one that calls see. The caller has the turn.

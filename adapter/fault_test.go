@@ -50,6 +50,9 @@ func (f fault) inject(db *DB, number int) (stop func() bool) {
 // faultyCalls change the model to what it should be if they succeed.
 var faultyCalls = map[string]func(m *model) error{
 	"upsert": func(m *model) error { return m.tryUpsert(append(m.fresh(3), m.replacements(3)...)) },
+	"upsert beyond a draft": func(m *model) error {
+		return m.tryUpsert(append(m.fresh(mostDrafted), m.replacements(3)...))
+	},
 	"large upsert": func(m *model) error {
 		records := m.replacements(3)
 		for i := range 30 {

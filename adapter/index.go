@@ -58,6 +58,9 @@ func (c *Collection) use(st *state, index *bisect.Index) {
 	}
 }
 
+// dropIndex leaves st without an index, for whoever needs one next to load.
+func (c *Collection) dropIndex(st *state) { c.index, st.indexed, st.snapshot = nil, false, nil }
+
 // updateIndex brings the collection's index up to st, which is not yet published.
 func (c *Collection) updateIndex(ctx context.Context, st *state, retired []uint64) error {
 	if c.index != nil {

@@ -78,6 +78,9 @@ func (st *state) record(key uint64) (record plugin.Record, err error) {
 
 // rawRecord passes a record that must exist to use, which must not keep it.
 func (st *state) rawRecord(key uint64, use func(codec.RawRecord) error) error {
+	if first := st.NextKey - uint64(len(st.drafted)); key >= first && key < st.NextKey {
+		return st.split(st.drafted[key-first], use)
+	}
 	err := st.get(st.space.key(recordKind, key), func(payload []byte) error { return st.split(payload, use) })
 	if errors.Is(err, errAbsent) {
 		return corruptf("record %d is missing", key)

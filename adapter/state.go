@@ -39,10 +39,11 @@ type state struct {
 	contents
 	view
 	holders *atomic.Int32 // of the view
+	drafted [][]byte      // the last records, if they are a draft's and the view lacks them
 }
 
 func newState(c contents, v view) *state {
-	st := &state{c, v, new(atomic.Int32)}
+	st := &state{contents: c, view: v, holders: new(atomic.Int32)}
 	st.holders.Store(1)
 	return st
 }

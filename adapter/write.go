@@ -18,7 +18,7 @@ import (
 // without an ID gets a UUID, and of several with one ID the last is kept.
 //
 // A call of any size is all or nothing. When it returns nil the records are on disk and the next
-// search sees them. It then brings the distance rows up to date too, unless the context ends first,
+// search sees them. It brings the distance rows up to date too, unless the context ends first,
 // or a large [Collection.Load] has left them for [Collection.BuildRows].
 func (c *Collection) Upsert(ctx context.Context, records ...plugin.Record) ([]string, error) {
 	ids := make([]string, len(records))
@@ -128,11 +128,14 @@ func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	return nil
 }
 
-// commitWithRows commits a change to the records, and then has the rows follow. By then the write
-// has happened, so their failure is not the caller's: they catch up at the next one.
+// commitWithRows commits a change to the records, and has the rows follow. The write happens without
+// them too, so their failure is not the caller's: they catch up at the next one.
 func (c *Collection) commitWithRows(ctx context.Context, ch *change) error {
 	if len(ch.entries) == 0 {
 		return nil
+	}
+	if ch.suitsDraft() {
+		return c.commitDrafted(ctx, ch)
 	}
 	if err := c.commit(ctx, ch); err != nil {
 		return err

@@ -1,0 +1,71 @@
+package adapter
+
+import (
+	"context"
+	"slices"
+)
+
+// mostDrafted is the most records that a write may touch and still wait for its rows. Beyond it a
+// second sync hardly shows, and the records should not stay unsafe for that long.
+const mostDrafted = 64
+
+// A draft is a small write that is held back until its rows are ready, so that one sync serves both.
+// The writer's state has it already. Readers stay on the state before.
+type draft struct {
+	base    *state
+	entries []entry // until the next commit takes them
+	err     error   // of that commit
+}
+
+// suitsDraft reports whether the rows that follow a change are few and quick to make.
+func (ch *change) suitsDraft() bool {
+	st := ch.base
+	return len(ch.added)+len(ch.retired) <= mostDrafted && st.indexed && st.RowWidth != AllRows &&
+		st.Watermark == st.NextKey && st.retired.Len() == 0
+}
+
+// commitDrafted commits a change together with the rows that follow it, or alone if those fail.
+func (c *Collection) commitDrafted(ctx context.Context, ch *change) error {
+	entries, err := c.settle(ch)
+	if err != nil {
+		return err
+	}
+	d := &draft{base: c.hold(), entries: entries}
+	defer d.base.release()
+	c.setDraft(d)
+	defer c.setDraft(nil)
+
+	st := ch.base.fork()
+	st.drafted = ch.payloads
+	c.advance(ctx, ch, st)
+	rowsErr := c.followRows(ctx, st.NextKey)
+	if d.entries != nil {
+		_ = c.commit(ctx, c.newChange()) // it reports through d.err
+	}
+	if d.err == nil {
+		c.warn("updating the rows", rowsErr)
+	} else if c.suspect { // Badger could not be read again, and the index has the draft's samples
+		st := d.base.fork()
+		c.dropIndex(st)
+		c.publish(st)
+	}
+	return d.err
+}
+
+func (c *Collection) setDraft(d *draft) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.draft = d
+}
+
+// write stores a change's entries, after any that a draft holds back.
+func (c *Collection) write(ctx context.Context, ch *change, entries []entry) error {
+	d := c.draft
+	if d == nil || d.entries == nil {
+		return c.db.writeAtomically(ctx, ch.next.space, ch.base.view, ch.loose, entries)
+	}
+	// The rows list the draft's records, so they are not harmless without them.
+	entries, d.entries = slices.Concat(d.entries, ch.loose, entries), nil
+	d.err = c.db.writeAtomically(context.WithoutCancel(ctx), ch.next.space, ch.base.view, nil, entries)
+	return d.err
+}
