@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// mostDrafted is the most records that a write may touch and still wait for its rows. Beyond it a
-// second sync hardly shows, and the records should not stay unsafe for that long.
-const mostDrafted = 64
+// A write waits for its rows only if it touches this many records, and has this many bytes, at most.
+// Beyond that a second sync hardly shows.
+const mostDrafted, mostDraftedBytes = 64, 1 << 20
 
 // A draft is a small write that is held back until its rows are ready, so that one sync serves both.
 // The writer's state has it already. Readers stay on the state before.
@@ -19,9 +19,12 @@ type draft struct {
 
 // suitsDraft reports whether the rows that follow a change are few and quick to make.
 func (ch *change) suitsDraft() bool {
-	st := ch.base
-	return len(ch.added)+len(ch.retired) <= mostDrafted && st.indexed && st.RowWidth != AllRows &&
-		st.Watermark == st.NextKey && st.retired.Len() == 0
+	st, size := ch.base, 0
+	for _, payload := range ch.payloads {
+		size += len(payload)
+	}
+	return len(ch.added)+len(ch.retired) <= mostDrafted && size <= mostDraftedBytes &&
+		st.indexed && st.RowWidth != AllRows && st.Watermark == st.NextKey && st.retired.Len() == 0
 }
 
 // commitDrafted commits a change together with the rows that follow it, or alone if those fail.
