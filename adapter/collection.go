@@ -31,6 +31,7 @@ type Collection struct {
 
 	saving  sync.Mutex   // held while the index is saved
 	unsaved atomic.Int64 // samples that the saved index lacks
+	pace    savePace     // upkeep's own
 }
 
 var _ plugin.Store = (*Collection)(nil)

@@ -13,7 +13,8 @@ import (
 
 // Compact gives back the disk space and memory of deleted and replaced records. Searches and writes
 // go on meanwhile. It needs free space for a copy of the live data, or fails with
-// [plugin.ErrDiskFull]. An open store compacts itself once it takes twice the space that it needs.
+// [plugin.ErrDiskFull]. An open store compacts itself once it takes twice the space that it needs,
+// or an eighth more when its writes have paused.
 //
 // It also makes the indexes afresh, and any damaged rows. Inside a host's database that is all it
 // does: the files are the host's to collect.
@@ -69,16 +70,20 @@ func (c *Collection) compact(ctx context.Context) error {
 
 // A reclaimer decides when a store should compact itself.
 type reclaimer struct {
-	commits   int64     // as of the last survey
-	notBefore time.Time // for the next
+	commits   int64
+	lastWrite time.Time // when commits was last seen to change; zero once the store has been tidied at rest
+	notBefore time.Time // for the next survey
 }
 
-// reclaim compacts the store's files if more than half of them is waste.
+// reclaim compacts the store's files if they hold too much waste. It puts up with more while writes
+// go on, since those would soon make new waste, and would have to share the disk.
 func (db *DB) reclaim(ctx context.Context, r *reclaimer) error {
 	const (
-		leastWaste  = 16 << 20
-		fileBytes   = 128 << 10 // what a file counts for, since each Open adds one however little it writes
-		surveyShare = 50        // surveys take at most one part in this many of the time
+		leastWaste   = 16 << 20
+		restingShare = 8 // of the live data
+		restAfter    = 10 * time.Second
+		fileBytes    = 128 << 10 // what a file counts for, since each Open adds one however little it writes
+		surveyShare  = 50        // surveys take at most one part in this many of the time
 	)
 	select {
 	case db.compacting <- struct{}{}:
@@ -86,22 +91,29 @@ func (db *DB) reclaim(ctx context.Context, r *reclaimer) error {
 	default:
 		return nil
 	}
-	start, commits := time.Now(), db.commits.Load()
-	if err := db.sweep(); err != nil || commits == r.commits || start.Before(r.notBefore) {
+	start := time.Now()
+	if commits := db.commits.Load(); commits != r.commits {
+		r.commits, r.lastWrite = commits, start
+	}
+	if err := db.sweep(); err != nil || r.lastWrite.IsZero() || start.Before(r.notBefore) {
 		return err
+	}
+	share := int64(1)
+	if start.Sub(r.lastWrite) >= restAfter {
+		share, r.lastWrite = restingShare, time.Time{}
 	}
 	used := measure(db.engine().dir)
 	size := used.tables + used.values + int64(used.files)*fileBytes
-	if r.commits = commits; size < leastWaste {
+	if size < leastWaste {
 		return nil
 	}
 	live, err := db.liveBytes(ctx)
 	r.notBefore = start.Add(surveyShare * time.Since(start))
-	if err != nil || size < 2*live+leastWaste {
+	if err != nil || size-live < live/share+leastWaste {
 		return err
 	}
 	if err = db.rewrite(ctx, live); err != nil {
-		r.commits, r.notBefore = -1, time.Now().Add(time.Minute+surveyShare*time.Since(start))
+		r.lastWrite, r.notBefore = start, time.Now().Add(time.Minute+surveyShare*time.Since(start))
 	}
 	return err
 }

@@ -38,7 +38,28 @@ func (c *Collection) keepUp(ctx context.Context) error {
 	if err := c.retrain(ctx); err != nil {
 		return err
 	}
-	return c.saveIndex(ctx, runningShare)
+	if c.pace.postpones(c.unsaved.Load()) {
+		return nil
+	}
+	return c.saveIndex(context.WithoutCancel(ctx), runningShare) // Close would only start it again
+}
+
+// A savePace holds back the saving of an index that is still growing, since each save turns the one
+// before into waste. It does so only for a while, because a crash loses what is unsaved.
+type savePace struct {
+	unsaved int64 // at the last upkeep
+	waited  time.Duration
+}
+
+func (p *savePace) postpones(unsaved int64) bool {
+	const longestWait = 10 * time.Minute
+	growing := unsaved > p.unsaved
+	p.unsaved, p.waited = unsaved, p.waited+upkeepInterval
+	if growing && p.waited < longestWait {
+		return true
+	}
+	p.waited = 0
+	return false
 }
 
 // renewView moves an idle collection to a fresh view. An old one would keep Badger from discarding
