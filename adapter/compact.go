@@ -120,10 +120,10 @@ func (db *DB) reclaim(ctx context.Context, r *reclaimer) error {
 
 // liveBytes estimates the size of a compacted copy.
 func (db *DB) liveBytes(ctx context.Context) (live int64, err error) {
-	const overhead = 32 // of a key in a table
+	const overhead = 24 // of a key in a table, whose index may also repeat the key
 	err = db.read(func(v view) error {
 		return v.scan(db.root, db.root, func(item *badger.Item) error {
-			live += item.EstimatedSize() + overhead
+			live += item.EstimatedSize() + item.KeySize() + overhead
 			return ctx.Err()
 		})
 	})

@@ -27,7 +27,7 @@ func (ch *change) suitsDraft() bool {
 		st.indexed && st.RowWidth != AllRows && st.Watermark == st.NextKey && st.retired.Len() == 0
 }
 
-// commitDrafted commits a change together with the rows that follow it, or alone if those fail.
+// commitDrafted commits a change together with the rows that follow it, or alone if those cannot be made.
 func (c *Collection) commitDrafted(ctx context.Context, ch *change) error {
 	entries, err := c.settle(ch)
 	if err != nil {

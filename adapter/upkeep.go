@@ -53,7 +53,7 @@ type savePace struct {
 
 func (p *savePace) postpones(unsaved int64) bool {
 	const longestWait = 10 * time.Minute
-	growing := unsaved > p.unsaved
+	growing := unsaved != p.unsaved // training may lower the count
 	p.unsaved, p.waited = unsaved, p.waited+upkeepInterval
 	if growing && p.waited < longestWait {
 		return true

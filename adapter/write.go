@@ -128,8 +128,8 @@ func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	return nil
 }
 
-// commitWithRows commits a change to the records, and has the rows follow. The write happens without
-// them too, so their failure is not the caller's: they catch up at the next one.
+// commitWithRows commits a change to the records, and has the rows follow. If they cannot be made,
+// the write happens without them, and they catch up at the next one.
 func (c *Collection) commitWithRows(ctx context.Context, ch *change) error {
 	if len(ch.entries) == 0 {
 		return nil
