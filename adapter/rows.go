@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// rowBatch is how many records get their rows, or are purged, in one commit.
+	// rowBatch is how many records are purged, or at least get their rows, in one commit.
 	rowBatch = 2048
 	// mostLoadedToCatchUp is the backlog from a bulk load that an ordinary write still takes on.
 	mostLoadedToCatchUp = 10_000
@@ -47,8 +47,12 @@ func (c *Collection) BuildRows(ctx context.Context, progress func(done int)) err
 // waiting returns the next batch of records below limit that have no row, and the watermark that
 // follows it.
 func (st *state) waiting(limit uint64) (keys []uint64, watermark uint64) {
+	// A larger batch shares more of its reads. It also keeps other writers waiting for longer, the
+	// more so in a large collection.
+	const mostPairs = 1 << 29
+	size := max(rowBatch, min(4*rowBatch, mostPairs/max(1, st.Count)))
 	for key := range st.live.Between(st.Watermark, limit) {
-		if len(keys) == rowBatch {
+		if len(keys) == size {
 			return keys, key
 		}
 		keys = append(keys, key)

@@ -135,25 +135,47 @@ func (s *Snapshot) withRows() (keys []uint64) {
 	return keys
 }
 
-// searchAround runs a search for a row from each of the samples.
+// searchAround runs a search for a row from each of the samples. It groups them by cell, so that
+// the searches of a group read the same codes and vectors.
 func (ix *Index) searchAround(ctx context.Context, source Source, keys []uint64, k int, adjust func(*search), done func(int, *search)) error {
 	snapshot := &ix.current
+	order := snapshot.orderByCell(keys)
 	return snapshot.inGroups(ctx, source, len(keys), func(w *worker, first int) error {
-		err := checkedVectors(source, snapshot.metric, snapshot.dimension, keys[first:first+len(w.searches)], func(i int, vector []float32) {
+		group, own := order[first:][:len(w.searches)], make([]uint64, len(w.searches))
+		slices.Sort(group)
+		for i, at := range group {
+			own[i] = keys[at]
+		}
+		err := checkedVectors(source, snapshot.metric, snapshot.dimension, own, func(i int, vector []float32) {
 			s := &w.searches[i]
-			s.start(snapshot, rowMetric(snapshot.metric), Query{Vector: slices.Clone(vector), K: k, Self: keys[first+i]})
+			s.start(snapshot, rowMetric(snapshot.metric), Query{Vector: slices.Clone(vector), K: k, Self: own[i]})
 			s.forRow = true
 			adjust(s)
 		})
-		if err == nil {
-			err = w.run()
-		}
 		if err != nil {
 			return err
 		}
-		for i := range w.searches {
-			done(first+i, &w.searches[i])
+		if len(group) > 1 {
+			w.rereader.reset(source)
+			w.source = &w.rereader
+		}
+		if err := w.run(); err != nil {
+			return err
+		}
+		for i, at := range group {
+			done(at, &w.searches[i])
 		}
 		return nil
 	})
+}
+
+// orderByCell returns the positions of the keys, with those of each cell together.
+func (s *Snapshot) orderByCell(keys []uint64) []int {
+	order, cells := make([]int, len(keys)), make([]uint32, len(keys))
+	for i, key := range keys {
+		p, _ := s.find(key)
+		order[i], cells[i] = i, p.cell
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(cells[a], cells[b]), a-b) })
+	return order
 }

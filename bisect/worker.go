@@ -31,14 +31,15 @@ type worker struct {
 	kept     []uint32
 	backlog  backlog
 	// Survivors of a scan wait in the queue while their whole codes are fetched.
-	queue   []run
-	members []uint32
-	sighted run // the search and cell that seen and words are for
-	seen    sight
-	words   []int16
-	dots    []int32
-	vector  []float32
-	twinRun twinRun
+	queue    []run
+	members  []uint32
+	sighted  run // the search and cell that seen and words are for
+	seen     sight
+	words    []int16
+	dots     []int32
+	vector   []float32
+	twinRun  twinRun
+	rereader rereader
 
 	reachedRows int // by all the searches, repeats included
 }
@@ -75,7 +76,7 @@ func (w *worker) release() {
 		s := &w.searches[i]
 		s.Query, s.model, s.ruler, s.keeper.hits, s.reached, s.listed = Query{}, nil, ruler{}, nil, nil, nil
 	}
-	w.ctx, w.Snapshot, w.source = nil, nil, nil
+	w.ctx, w.Snapshot, w.source, w.rereader.Source = nil, nil, nil, nil
 	workers.Put(w)
 }
 
@@ -115,7 +116,7 @@ func (w *worker) run() error {
 }
 
 func (w *worker) verifyAll() {
-	for i := range w.searches {
+	for _, i := range w.order {
 		w.verify(&w.searches[i])
 	}
 }
