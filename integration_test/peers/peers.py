@@ -38,7 +38,7 @@ def time_flat(base, queries, k, metric):
 
 
 def time_hnsw(base, queries, k, nearest, path):
-    """Raises ef until recall reaches 0.999. Any vector as near as the k-th counts as found."""
+    """Raises ef until recall reaches 0.999. Any vector as near as the k-th counts as found. Then inserts the queries."""
     import hnswlib
 
     def distances(rows):
@@ -60,7 +60,9 @@ def time_hnsw(base, queries, k, nearest, path):
         if recall >= 0.999:
             break
     us = microseconds(lambda: index.knn_query(queries, k), len(queries), 2)
-    return result | {"hnsw_ef": ef, "hnsw_recall": float(recall), "hnsw_us": us}
+    index.resize_index(len(base) + len(queries))
+    insert_us = microseconds(lambda: index.add_items(queries, len(base) + np.arange(len(queries))), len(queries), 1)
+    return result | {"hnsw_ef": ef, "hnsw_recall": float(recall), "hnsw_us": us, "hnsw_insert_us": insert_us}
 
 
 def main():
