@@ -61,7 +61,8 @@ func TestBadFilters(t *testing.T) {
 		}
 	}
 	for form, cause := range map[string]string{
-		``: "EOF", `{"a":`: "EOF", `{"a":1`: "EOF", `{a:1}`: "invalid character", `null`: "one JSON object", `{}{}`: "one JSON object",
+		``: "byte 0: unexpected", `{"a":`: "unexpected EOF", `{"a":1`: "byte 6: unexpected",
+		`{a:1}`: "invalid character", `null`: "one JSON object", `{}{}`: "one JSON object",
 		`{"a":1,"a":2}`: "twice", `{"a":{"$regex":"x"}}`: "$regex", `{"$nor":[]}`: "$nor", `{"a":{"b":1}}`: `"a.b"`,
 		`{"a":[1]}`: "$in", `{"a":{}}`: "a map", `{"a":{"$in":1}}`: "list", `{"a":{"$exists":[]}}`: "true or false",
 		`{"a":{"$gt":null}}`: "order", `{"$or":{}}`: "list", `{"$and":[1]}`: "object", `{"$not":1}`: "object",
