@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -61,7 +62,7 @@ func TestBadFilters(t *testing.T) {
 		}
 	}
 	for form, cause := range map[string]string{
-		``: "byte 0: unexpected", `{"a":`: "unexpected EOF", `{"a":1`: "byte 6: unexpected",
+		``: "byte 0: unexpected EOF", `{"a":`: "unexpected EOF", `{"a":1`: "byte 6: unexpected",
 		`{a:1}`: "invalid character", `null`: "one JSON object", `{}{}`: "one JSON object",
 		`{"a":1,"a":2}`: "twice", `{"a":{"$regex":"x"}}`: "$regex", `{"$nor":[]}`: "$nor", `{"a":{"b":1}}`: `"a.b"`,
 		`{"a":[1]}`: "$in", `{"a":{}}`: "a map", `{"a":{"$in":1}}`: "list", `{"a":{"$exists":[]}}`: "true or false",
@@ -73,6 +74,10 @@ func TestBadFilters(t *testing.T) {
 			t.Errorf("%.40s: no error", form)
 		}
 		check(f, cause)
+	}
+	// encoding/json words this one differently from Go 1.27 on.
+	if _, err := ParseFilter([]byte(`{"a":1`)); !regexp.MustCompile(`unexpected (EOF|end of JSON input)$`).MatchString(err.Error()) {
+		t.Errorf("got %v, want the end of the input as the cause", err)
 	}
 	deep, wide := Exists("a"), Exists("a")
 	for range MaxFilterDepth {
