@@ -142,9 +142,17 @@ func (e *encoder) encode(s *Snapshot, places []place) {
 		e.frame.matrix.Dots(coordinates, e.points, len(places), e.stride)
 	}
 	for i, p := range places {
-		side := code(e.levels, coordinates[i*stride:][:width], e.zeros, e.squared[i])
-		blocks := s.cells[p.cell].blocks
-		block := blocks[e.blockBytes(int(p.member)+1)-e.blockBytes(1) : cap(blocks)]
-		kernel.Pack(block, int(p.member%kernel.Lanes), side, e.levels[:e.groups()*kernel.GroupLevels])
+		y, cell := coordinates[i*stride:][:width], &s.cells[p.cell]
+		side := code(e.levels, y, e.zeros, e.squared[i])
+		e.pack(cell.blocks, e.groups(), p.member, side)
+		if e.secondGroups() > 0 {
+			e.pack(cell.second, e.secondGroups(), p.member, e.secondCode(e.levels, y, e.zeros, e.squared[i], side))
+		}
 	}
+}
+
+// pack writes the latest levels into a member's lane, which may lie past the length of blocks.
+func (e *encoder) pack(blocks []byte, groups int, member uint32, side kernel.Side) {
+	block := blocks[int(member/kernel.Lanes)*kernel.BlockBytes(groups) : cap(blocks)]
+	kernel.Pack(block, int(member%kernel.Lanes), side, e.levels[:groups*kernel.GroupLevels])
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	axisPoints = 16384
-	axisRounds = 4
+	axisRounds = 3
 )
 
 // principalAxes returns count axes, as points, by falling variance of the samples' offsets from
@@ -29,7 +29,7 @@ func (t *trainer) principalAxes(ctx context.Context, count int) ([]float32, erro
 	}
 	byPoint := kernel.NewMatrix(offsets, n, t.dimension, t.stride)
 	byDimension := transposed(offsets, n, t.stride)
-	axes := t.noise(count, t.stride)
+	axes := offsets[:count*t.stride] // these lean towards the axes already, which saves a round
 	for range axisRounds {
 		weights, err := product(ctx, byPoint, axes, t.stride)
 		if err != nil {

@@ -19,6 +19,7 @@ const noReach = -1
 type cell struct {
 	keys   []uint64
 	blocks []byte   // short codes
+	second []byte   // second codes, if the model has them
 	whole  []byte   // whole codes
 	dead   []uint64 // a bit for each removed member; replaced, never changed, and may be short
 	live   int
@@ -31,6 +32,18 @@ type cell struct {
 	// lifts holds at least ‖x‖² for each member x, under the dot metric only.
 	lifts   []float32
 	maxLift float32
+}
+
+const codeKinds = 3
+
+func (c *cell) codes() [codeKinds]*[]byte { return [...]*[]byte{&c.blocks, &c.second, &c.whole} }
+
+// extend lengthens the codes, within their capacity, to those of that many members.
+func (c *cell) extend(m *model, members int) {
+	sizes := m.codeBytes(members)
+	for kind, codes := range c.codes() {
+		*codes = (*codes)[:sizes[kind]]
+	}
 }
 
 func (c *cell) deadMask(word int) uint64 {
@@ -46,6 +59,9 @@ func (c *cell) isDead(member uint32) bool { return c.deadMask(int(member/64))>>(
 func (c *cell) listLive(buffer []uint32, first int, masks []uint64) []uint32 {
 	members, n := resized(buffer, 64*len(masks)+2), 0
 	for i, mask := range masks {
+		if mask == 0 {
+			continue
+		}
 		mask &^= c.deadMask(first/64 + i)
 		start, at := uint32(first+64*i), n
 		// Most masks have few bits, and writing two too many costs less than a missed branch.
@@ -100,7 +116,7 @@ func (c *cell) admit(m *model, key uint64, offset, lift float32) {
 		c.lifts[member], c.maxLift = lift, max(c.maxLift, lift)
 	}
 	c.keys, c.live, c.radius = append(c.keys, key), c.live+1, max(c.radius, offset)
-	c.blocks, c.whole = c.blocks[:m.blockBytes(member+1)], c.whole[:(member+1)*m.wholeBytes()]
+	c.extend(m, member+1)
 }
 
 func floatBits(f *float32) *uint32 { return (*uint32)(unsafe.Pointer(f)) }

@@ -7,7 +7,7 @@ import (
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
 )
 
-// Each sample has two codes of u, its offset from its cell's anchor. With v the query's offset
+// Each sample has a short and a whole code of u, its offset from its cell's anchor. With v the query's offset
 // from the same anchor, d² = ‖u‖² + ‖v‖² − 2⟨u,v⟩, and each code bounds ⟨u,v⟩. Offsets keep both
 // the codes and the rounding in proportion to the cell, wherever in space it lies.
 
@@ -18,12 +18,21 @@ const midLevel = 7.5
 // large coordinates buys a finer step for the others.
 var clips = [...]float32{1, 0.9, 0.8, 0.7}
 
-// shortCode writes the 4-bit levels of y, which is u or its coordinates in the frame. squared is
-// ‖u‖², and zeros is as long as y.
+// shortCode writes the 4-bit levels of y, which is u or its first coordinates in the frame. squared
+// is ‖u‖², and zeros is as long as y.
 func (m *model) shortCode(levels []byte, y, zeros []float32, squared float32) kernel.Side {
+	side := m.nibbleCode(levels, y, zeros, 0, m.codeLevels(), squared)
+	side.Norm = kernel.Floor16(squared)
+	return side
+}
+
+// nibbleCode writes the levels of y from start to end, and leaves Side.Norm unset.
+func (m *model) nibbleCode(levels []byte, y, zeros []float32, start, end int, squared float32) kernel.Side {
+	_, before := kernel.Offset(y[:start], y, zeros)
+	y = y[start:kernel.Pad(end)]
 	largest, inFrame := kernel.Offset(y, y, zeros)
-	side := kernel.Side{Norm: kernel.Floor16(squared), Error: unbounded}
-	padding := float32(len(y)-m.codeLevels()) / 4 // each padding zero lies half a level off
+	side := kernel.Side{Error: unbounded}
+	padding := float32(kernel.Pad(end)-end) / 4 // each padding zero lies half a level off
 	for _, clip := range clips {
 		step := kernel.Ceil16(max(largest*clip/midLevel, smallestStep))
 		sums := kernel.Quantize(levels, y, 1/step, midLevel, 0, 15)
@@ -35,7 +44,7 @@ func (m *model) shortCode(levels []byte, y, zeros []float32, squared float32) ke
 	if m.frame != nil {
 		drift := m.frame.drift * sqrt(squared)
 		side.Error += drift
-		side.Rest = kernel.Ceil16(m.rest(squared, inFrame, drift))
+		side.Rest = kernel.Ceil16(m.rest(squared, before+inFrame, drift))
 	}
 	side.Error = kernel.Ceil16(side.Error * (1 + 0x1p-10)) // the excess covers the scan's own rounding
 	return side

@@ -222,9 +222,7 @@ func TestAFrameAllowsForItsRounding(t *testing.T) {
 	rng := rand.New(rand.NewPCG(*seed, 10))
 	next := shapeNamed("tight clusters").Vectors(rng, dimension)
 	m := filled(t, plugin.L2, 600, next)
-	trainer := trainer{model: m.index.current.model, rng: rng}
-	axes := trainer.orthonormal(trainer.noise(dimension, dimension), dimension, 2)
-	recode(t, m, trainer.withFrame(axes, slices.Repeat([]float32{50}, dimension)))
+	useRandomFrame(t, rng, m, dimension, dimension, 50)
 	checkBounds(t, m, next)
 }
 

@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -74,13 +73,9 @@ func TestTheFineBoundAllowsForBothRoundings(t *testing.T) {
 func TestWideNoiseGetsFineCodesAndKeepsThemWhenSaved(t *testing.T) {
 	next := shapeNamed("gaussian").Vectors(rand.New(rand.NewPCG(*seed, 12)), 700)
 	m := filled(t, plugin.L2, 3500, next)
-	var saved bytes.Buffer
-	err := m.index.Snapshot().Save(&saved)
-	if err == nil {
-		m.index, err = Restore(&saved)
-	}
-	if err != nil || !m.index.current.fine {
-		t.Fatalf("the index has no fine codes: %v", err)
+	restore(t, m, saved(t, m))
+	if !m.index.current.fine {
+		t.Fatal("the index has no fine codes")
 	}
 	checkBounds(t, m, next)
 

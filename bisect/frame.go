@@ -6,7 +6,10 @@ import "github.com/bisectdb/bisectdb/bisect/internal/kernel"
 // so comparing coordinates on these axes applies many bisector tests at once. What the axes leave
 // out is known by its length alone: the n-simplex bound of Connor and Vadicamo.
 type frame struct {
-	width  int
+	width int
+	// first is how many of the axes the short code takes. If that is not all, it is a multiple of
+	// kernel.Lanes, and the second code takes the others.
+	first  int
 	axes   []float32 // width points
 	centre []float32 // taken from a point before projecting, which keeps the rounding small
 	matrix *kernel.Matrix
@@ -19,11 +22,11 @@ type frame struct {
 	drift float32
 }
 
-// withFrame returns a copy of the model whose short codes lie on the given axes.
-func (m *model) withFrame(axes, centre []float32) *model {
+// withFrame returns a copy of the model whose codes lie on the given axes.
+func (m *model) withFrame(axes, centre []float32, first int) *model {
 	width := len(axes) / m.stride
 	f := &frame{
-		width: width, axes: axes, centre: centre,
+		width: width, first: first, axes: axes, centre: centre,
 		matrix:      kernel.NewMatrix(axes, width, m.dimension, m.stride),
 		anchorDrift: make([]float32, m.cells()),
 		drift:       sqrt(float32(width)) * m.epsilon * 0.6,
@@ -34,6 +37,8 @@ func (m *model) withFrame(axes, centre []float32) *model {
 	framed.frame = f
 	return &framed
 }
+
+func (f *frame) anchor(cell int) []float32 { return f.anchors[cell*f.matrix.Stride():] }
 
 // project writes the coordinates of points, and their drift. It overwrites scratch.
 func (f *frame) project(coordinates, drifts, points, scratch []float32) {

@@ -69,21 +69,30 @@ func (m *model) setAnchors(anchors []float32) {
 func (m *model) codeLevels() int {
 	switch {
 	case m.frame != nil:
-		return m.frame.width
+		return m.frame.first
 	case m.fine:
 		return m.stride / 2 * 3
 	}
 	return m.dimension
 }
 
-// levelRoom is enough room for the levels of either code, or for a point.
+// levelRoom is enough room for the levels of any code, or for a point.
 func (m *model) levelRoom() int { return max(m.stride, kernel.Pad(m.codeLevels())) }
 
-func (m *model) groups() int { return (m.codeLevels() + kernel.GroupLevels - 1) / kernel.GroupLevels }
+func (m *model) groups() int { return groupsFor(m.codeLevels()) }
+
+func groupsFor(levels int) int { return (levels + kernel.GroupLevels - 1) / kernel.GroupLevels }
 
 // blockBytes is the size of the short codes of a cell with that many members.
-func (m *model) blockBytes(members int) int {
-	return kernel.Pad(members) / kernel.Lanes * kernel.BlockBytes(m.groups())
+func (m *model) blockBytes(members int) int { return blockBytes(m.groups(), members) }
+
+func blockBytes(groups, members int) int {
+	return kernel.Pad(members) / kernel.Lanes * kernel.BlockBytes(groups)
+}
+
+// codeBytes gives the sizes of [cell.codes] for that many members.
+func (m *model) codeBytes(members int) [codeKinds]int {
+	return [...]int{m.blockBytes(members), m.secondBytes(members), members * m.wholeBytes()}
 }
 
 // point writes a vector's point to dst and returns its length. An outlier leaves zeros.

@@ -12,8 +12,9 @@ import (
 )
 
 // savedVersion changes with the layout or the meaning of anything saved. An index is derived
-// data, so one in another version is refused and built again.
-const savedVersion = 2
+// data, so one in an unknown version is refused and built again. Version 2 lacks only second codes,
+// and the number after the header that says where they start.
+const savedVersion, oldestVersion = 3, 2
 
 type savedHeader struct {
 	Version, Metric, Dimension, Cells, FrameWidth uint32
@@ -35,8 +36,9 @@ func (s *Snapshot) Save(w io.Writer) error {
 		Scale: s.scale, TypicalLength: s.typicalLength, Fine: s.fine,
 	}
 	var axes, centre []float32
-	if s.frame != nil {
-		h.FrameWidth, axes, centre = uint32(s.frame.width), s.frame.axes, s.frame.centre
+	var firstAxes uint32
+	if f := s.frame; f != nil {
+		h.FrameWidth, firstAxes, axes, centre = uint32(f.width), uint32(f.first), f.axes, f.centre
 	}
 	gaps, homes := make([]float32, len(s.gaps)), make([]uint32, len(s.places))
 	for i := range gaps {
@@ -46,28 +48,34 @@ func (s *Snapshot) Save(w io.Writer) error {
 		homes[i] = p.cell
 	}
 	out := stream{w: w}
-	out.put(h, s.anchors, axes, centre, gaps, s.keys, homes)
+	out.put(h, firstAxes, s.anchors, axes, centre, gaps, s.keys, homes)
 	for _, c := range s.cells {
 		out.put(savedCell{uint32(c.live), uint32(len(c.dead)), c.radius, c.maxLift})
 		out.put(c.dead, c.lifts[:min(len(c.lifts), len(c.keys))])
-		// The writer may be filling the last block's other lanes.
-		full := s.blockBytes(len(c.keys) / kernel.Lanes * kernel.Lanes)
-		out.put(c.blocks[:full], kernel.CopyLanes(c.blocks[full:], len(c.keys)%kernel.Lanes), c.whole)
+		out.putBlocks(c.blocks, s.groups(), len(c.keys))
+		out.putBlocks(c.second, s.secondGroups(), len(c.keys))
+		out.put(c.whole)
 	}
 	return out.err
 }
 
 // Restore reads an index that [Snapshot.Save] wrote. The bytes must be intact, so keep a checksum
-// with them. An index from another version of this package gives an error: build it again.
+// with them. An index whose layout this version does not know gives an error: build it again.
 func Restore(r io.Reader) (*Index, error) {
 	in := stream{r: r}
 	var h savedHeader
-	if in.get(&h); in.err != nil {
+	in.get(&h)
+	firstAxes := h.FrameWidth
+	if h.Version == savedVersion {
+		in.get(&firstAxes)
+	}
+	if in.err != nil {
 		return nil, in.err
 	}
-	if h.Version != savedVersion || int(h.Metric) >= len(metrics) || h.Dimension-1 >= plugin.MaxDimension ||
+	if h.Version < oldestVersion || h.Version > savedVersion || firstAxes > h.FrameWidth ||
+		int(h.Metric) >= len(metrics) || h.Dimension-1 >= plugin.MaxDimension ||
 		h.FrameWidth > h.Dimension || h.Cells == 0 || uint64(h.Cells)*uint64(h.Cells) > h.TrainedOn || h.TrainedOn > h.Keys {
-		return nil, fmt.Errorf("bisect: not a saved index of version %d", savedVersion)
+		return nil, fmt.Errorf("bisect: not a saved index of version %d to %d", oldestVersion, savedVersion)
 	}
 	m := newModel(metrics[h.Metric], int(h.Dimension))
 	m.scale, m.typicalLength, m.trainedOn = h.Scale, h.TypicalLength, int(h.TrainedOn)
@@ -75,7 +83,7 @@ func Restore(r io.Reader) (*Index, error) {
 	if h.Fine {
 		m = m.withFineCodes()
 	} else if h.FrameWidth > 0 {
-		m = m.withFrame(read[float32](&in, int(h.FrameWidth)*m.stride), read[float32](&in, m.stride))
+		m = m.withFrame(read[float32](&in, int(h.FrameWidth)*m.stride), read[float32](&in, m.stride), int(firstAxes))
 	}
 	ix := newIndex(m)
 	s := &ix.current
@@ -116,9 +124,10 @@ func (c *cell) read(m *model, in *stream, members int) {
 		c.lifts = make([]float32, kernel.Pad(members))
 		in.get(c.lifts[:members])
 	}
-	c.blocks, c.whole = c.blocks[:cap(c.blocks)], c.whole[:cap(c.whole)]
-	in.get(c.blocks)
-	in.get(c.whole)
+	c.extend(m, members)
+	for _, codes := range c.codes() {
+		in.get(*codes)
+	}
 }
 
 // A stream reads or writes little-endian values, and does nothing after its first error.
@@ -133,6 +142,14 @@ func (s *stream) put(values ...any) {
 		if s.err == nil {
 			s.err = binary.Write(s.w, binary.LittleEndian, v)
 		}
+	}
+}
+
+// putBlocks leaves out the last block's other lanes, which the writer may be filling.
+func (s *stream) putBlocks(blocks []byte, groups, members int) {
+	if len(blocks) > 0 {
+		full := blockBytes(groups, members/kernel.Lanes*kernel.Lanes)
+		s.put(blocks[:full], kernel.CopyLanes(blocks[full:], members%kernel.Lanes))
 	}
 }
 

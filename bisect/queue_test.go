@@ -20,7 +20,7 @@ func TestABacklogThatOverflowsLosesNothing(t *testing.T) {
 			axes[i*dimension+i] = 1
 		}
 		poor.fine = false
-		recode(t, m, poor.withFrame(axes, make([]float32, dimension)))
+		recode(t, m, poor.withFrame(axes, make([]float32, dimension), width))
 
 		queries := make([]Query, groupSize)
 		for i := range queries {

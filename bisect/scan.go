@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	scanMembers  = 1024 // the most that are scanned under one limit
+	scanMembers  = 4096 // the most that are scanned under one limit; long runs stream better
 	firstMembers = 256  // enough to give a search its first limit
 )
 
@@ -33,9 +33,13 @@ func (w *worker) scan(c int, searches []*search) {
 		if first+n < len(cell.keys) {
 			next = cell.blocks[w.blockBytes(first+n):]
 		}
-		kernel.Scan(cell.blocks[w.blockBytes(first):], next, groups, n, limits.extras[min(first, len(limits.extras)):], probes)
+		next = next[:min(len(next), w.blockBytes(scanMembers))]
+		kernel.Scan(cell.blocks[w.blockBytes(first):], next, groups, n, limits.extrasFrom(first), probes)
 		w.drain(len(w.queue))
 		for i, s := range searches {
+			if w.secondGroups() > 0 {
+				w.rescan(s, &probes[i], c, first, n)
+			}
 			w.collect(s, &probes[i], c, first, n)
 		}
 		if unlimited {
@@ -61,6 +65,8 @@ func (s *search) limitsIn(c *cell) limits {
 	return limits{floor: s.limit}
 }
 
+func (l limits) extrasFrom(member int) []float32 { return l.extras[min(member, len(l.extras)):] }
+
 func (l *limits) of(member uint32) float32 {
 	if l.extras == nil {
 		return l.floor
@@ -71,7 +77,7 @@ func (l *limits) of(member uint32) float32 {
 func (w *worker) aimAt(p *kernel.Probe, s *search, c int, squared float32) {
 	from, anchor, drift := s.point, w.anchor(c), float32(0)
 	if f := w.frame; f != nil {
-		from, anchor, drift = s.coordinates, f.anchors[c*f.matrix.Stride():], s.drift+f.anchorDrift[c]
+		from, anchor, drift = s.coordinates, f.anchor(c), s.drift+f.anchorDrift[c]
 	}
 	y := w.scratch[:kernel.Pad(w.codeLevels())]
 	largest, inFrame := kernel.Offset(y[:min(len(y), w.stride)], from, anchor)

@@ -2,9 +2,9 @@ package bisect
 
 import "slices"
 
-// The codes of all cells lie one after another in two slabs, so that a scan streams from one cell
-// into the next and the slabs can have huge pages. A cell that outgrows its room moves out, and
-// once many have, the slabs are laid afresh with room to grow.
+// The codes of all cells lie one after another in a slab for each kind, so that a scan streams from
+// one cell into the next and the slabs can have huge pages. A cell that outgrows its room moves out,
+// and once many have, the slabs are laid afresh with room to grow.
 
 // reserve gives each cell the capacity for its size in members.
 func (ix *Index) reserve(sizes []int) {
@@ -17,9 +17,10 @@ func (ix *Index) reserve(sizes []int) {
 	}
 	if ix.strays <= total/4 {
 		for c, size := range sizes {
-			cell := &s.cells[c]
-			cell.blocks = slices.Grow(cell.blocks, s.blockBytes(size)-len(cell.blocks))
-			cell.whole = slices.Grow(cell.whole, size*s.wholeBytes()-len(cell.whole))
+			wanted := s.codeBytes(size)
+			for kind, codes := range s.cells[c].codes() {
+				*codes = slices.Grow(*codes, wanted[kind]-len(*codes))
+			}
 		}
 		return
 	}
@@ -35,15 +36,16 @@ func (ix *Index) reserve(sizes []int) {
 
 // laySlabs moves the cells into new slabs, with room for the given numbers of members.
 func (s *Snapshot) laySlabs(sizes []int) {
-	var blockBytes, wholeBytes int
-	for _, size := range sizes {
-		blockBytes, wholeBytes = blockBytes+s.blockBytes(size), wholeBytes+size*s.wholeBytes()
-	}
-	blocks, whole := newSlab(blockBytes), newSlab(wholeBytes)
-	for c, size := range sizes {
-		cell, b, w := &s.cells[c], s.blockBytes(size), size*s.wholeBytes()
-		cell.blocks, blocks = append(blocks[:0:b], cell.blocks...), blocks[b:]
-		cell.whole, whole = append(whole[:0:w], cell.whole...), whole[w:]
+	for kind := range codeKinds {
+		total := 0
+		for _, size := range sizes {
+			total += s.codeBytes(size)[kind]
+		}
+		slab := newSlab(total)
+		for c, size := range sizes {
+			codes, room := s.cells[c].codes()[kind], s.codeBytes(size)[kind]
+			*codes, slab = append(slab[:0:room], *codes...), slab[room:]
+		}
 	}
 }
 

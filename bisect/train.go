@@ -53,6 +53,9 @@ type trainer struct {
 	rng    *rand.Rand
 	points []float32 // in random order
 	homes  []int     // the cell of each point
+
+	axes   []float32 // the principal ones
+	framed []trial   // by rising width
 }
 
 func (t *trainer) size() int { return len(t.points) / t.stride }

@@ -33,25 +33,36 @@ func (t *trainer) tune(ctx context.Context) (*model, error) {
 	}
 	radii := t.trialRadii()
 	best, err := t.chooseCode(ctx, radii)
-	if err != nil || best.scanned < 0.9 || !fewCells(t.trainedOn/membersPerLargeCell, t.trainedOn) {
+	if err == nil {
+		best, err = t.chooseCells(ctx, best, radii)
+	}
+	if err != nil || best.frame == nil {
 		return best.model, err
 	}
-	// The cells rule out next to nothing, and each has a cost to visit. Fewer may do as well.
+	return t.chooseSplit(ctx, best.model)
+}
+
+// chooseCells tries a few large cells if the usual ones rule out next to nothing, since each has a
+// cost to visit.
+func (t *trainer) chooseCells(ctx context.Context, best trial, radii []float64) (trial, error) {
+	if best.scanned < 0.9 || !fewCells(t.trainedOn/membersPerLargeCell, t.trainedOn) {
+		return best, nil
+	}
 	t.model = new(*t.model)
 	if err := t.placeAnchors(ctx, t.trainedOn/membersPerLargeCell); err != nil {
-		return nil, err
+		return trial{}, err
 	}
 	m := t.model
 	if best.fine {
 		m = m.withFineCodes()
 	} else if best.frame != nil {
-		m = m.withFrame(best.frame.axes, best.frame.centre)
+		m = m.withFrame(best.frame.axes, best.frame.centre, best.frame.first)
 	}
 	large, err := t.try(ctx, m, radii)
 	if large.cost < best.cost {
 		best = large
 	}
-	return best.model, err
+	return best, err
 }
 
 // fewCells reports whether that many cells are far fewer than so many samples usually get.
@@ -64,8 +75,8 @@ func (t *trainer) chooseCode(ctx context.Context, radii []float64) (trial, error
 	if len(widths) == 0 {
 		return trial{model: t.model}, nil
 	}
-	axes, err := t.principalAxes(ctx, widths[len(widths)-1])
-	if err != nil {
+	var err error
+	if t.axes, err = t.principalAxes(ctx, widths[len(widths)-1]); err != nil {
 		return trial{}, err
 	}
 	sum, centre := make([]float64, t.stride), make([]float32, t.stride)
@@ -82,15 +93,15 @@ func (t *trainer) chooseCode(ctx context.Context, radii []float64) (trial, error
 	}
 	best, previous := plain, math.Inf(1)
 	for _, width := range widths {
-		mixed, err := t.mix(ctx, axes[:width*t.stride])
+		mixed, err := t.mix(ctx, t.axes[:width*t.stride])
 		if err != nil {
 			return trial{}, err
 		}
-		framed, err := t.try(ctx, t.withFrame(mixed, centre), radii)
+		framed, err := t.try(ctx, t.withFrame(mixed, centre, width), radii)
 		if err != nil {
 			return trial{}, err
 		}
-		if framed.cost < best.cost {
+		if t.framed = append(t.framed, framed); framed.cost < best.cost {
 			best = framed
 		} else if framed.cost > previous && best.frame != nil {
 			break
@@ -133,8 +144,9 @@ func (t *trainer) trialRadii() []float64 {
 // A trial is how a model did.
 type trial struct {
 	*model
-	cost    float64 // of one search, as bytes read in sequence
-	scanned float64 // the share of samples that the cells did not rule out
+	cost, scanCost float64 // of one search, and of its scans alone, as bytes read in sequence
+	// The shares of samples that the cells did not rule out, and that the short codes did not either.
+	scanned, refined float64
 }
 
 // try counts the work of searches on a small index under a model.
@@ -167,10 +179,11 @@ func (t *trainer) try(ctx context.Context, candidate *model, radii []float64) (t
 		scanned += float64(s.RuledOut.Frame+s.RuledOut.Code+s.Distances) / float64(trialQueries*len(keys))
 		refined += float64(s.RuledOut.Code+s.Distances) / float64(trialQueries*len(keys))
 	}
-	cost := (scanned*float64(shortCost)+refined*float64(wholeCost))*float64(t.trainedOn) + scanned*float64(m.cells()*cellCost)
+	scanCost := scanned * (float64(shortCost)*float64(t.trainedOn) + float64(m.cells()*cellCost))
+	cost := scanCost + refined*float64(wholeCost)*float64(t.trainedOn)
 	matrixRows := m.anchorMatrix.Stride()
 	if m.frame != nil {
 		matrixRows += m.frame.matrix.Stride()
 	}
-	return trial{candidate, cost + float64(4*matrixRows*m.dimension), scanned}, nil
+	return trial{candidate, cost + float64(4*matrixRows*m.dimension), scanCost, scanned, refined}, nil
 }

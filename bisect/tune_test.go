@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -15,14 +14,7 @@ func TestOnlyDataThatCellsCannotDivideGetsLargeOnes(t *testing.T) {
 			rng := rand.New(rand.NewPCG(*seed, 16))
 			next := shapeNamed(shape).Vectors(rng, 64)
 			m := filled(t, metric, 11_000, next)
-			var saved bytes.Buffer
-			err := m.index.Snapshot().Save(&saved)
-			if err == nil {
-				m.index, err = Restore(&saved)
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
+			restore(t, m, saved(t, m))
 			if s := m.index.current; metric == plugin.L2 && fewCells(s.outliers(), s.trainedOn) != wantLarge {
 				t.Errorf("%d samples of %s got %d cells", s.trainedOn, shape, s.outliers())
 			}

@@ -24,12 +24,13 @@ type worker struct {
 	approaches []approach // [cell][search]
 	order      []int
 
-	probes   [kernel.ProbesPerPass]kernel.Probe
-	scanning []*search
-	next     int // the cell that will probably be scanned after this one
-	selector smallest[float32]
-	kept     []uint32
-	backlog  backlog
+	probes      [kernel.ProbesPerPass]kernel.Probe
+	secondProbe kernel.Probe // its Code is its own, and the rest is borrowed
+	scanning    []*search
+	next        int // the cell that will probably be scanned after this one
+	selector    smallest[float32]
+	kept        []uint32
+	backlog     backlog
 	// Survivors of a scan wait in the queue while their whole codes are fetched.
 	queue    []run
 	members  []uint32
@@ -63,6 +64,7 @@ func (w *worker) prepare(ctx context.Context, s *Snapshot, source Source, n int)
 		search.coordinates = w.coordinates[i*frameStride:][:frameStride]
 		search.anchorDistances = w.anchorDistances[i*anchorStride:][:s.outliers()]
 	}
+	w.secondProbe.Code = resized(w.secondProbe.Code, s.levelRoom())
 	for i := range w.probes {
 		p := &w.probes[i]
 		p.Code = resized(p.Code, s.levelRoom())

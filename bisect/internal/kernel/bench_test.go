@@ -18,19 +18,21 @@ func BenchmarkCodeDots(b *testing.B) {
 }
 
 func BenchmarkScan(b *testing.B) {
-	const groups, n = 13, 512
-	blocks := make([]byte, n/Lanes*BlockBytes(groups))
-	for _, count := range []int{1, ProbesPerPass} {
-		b.Run(fmt.Sprint(count, " probes"), func(b *testing.B) {
-			probes := make([]Probe, count)
-			for i := range probes {
-				probes[i] = Probe{Code: make([]byte, groups*GroupLevels), Masks: make([]uint64, n/64), Bounds: make([]float32, n)}
-			}
-			b.SetBytes(int64(count * len(blocks)))
-			for b.Loop() {
-				Scan(blocks, blocks, groups, n, nil, probes)
-			}
-		})
+	const n = 512
+	for _, groups := range []int{4, 13} {
+		blocks := make([]byte, n/Lanes*BlockBytes(groups))
+		for _, count := range []int{1, ProbesPerPass} {
+			b.Run(fmt.Sprint(groups, " groups ", count, " probes"), func(b *testing.B) {
+				probes := make([]Probe, count)
+				for i := range probes {
+					probes[i] = Probe{Code: make([]byte, groups*GroupLevels), Masks: make([]uint64, n/64), Bounds: make([]float32, n)}
+				}
+				b.SetBytes(int64(count * len(blocks)))
+				for b.Loop() {
+					Scan(blocks, blocks, groups, n, nil, probes)
+				}
+			})
+		}
 	}
 }
 

@@ -79,35 +79,46 @@ type scanFunc func(blocks, next []byte, groups, n int, extra []float32, probes [
 // each sample and the capacity for a whole last block. As it nears its end, it starts fetching
 // the blocks that will be scanned next.
 func Scan(blocks, next []byte, groups, n int, extra []float32, probes []Probe) {
-	last := (n - 1) / 64
-	if extra != nil {
-		extra = extra[:Pad(n)]
-	}
-	for i := range probes { // the assembly checks no bounds
-		p := &probes[i]
-		_, _, _ = p.Code[groups*GroupLevels-1], p.Masks[last], p.Bounds[Pad(n)-1]
+	for i := range probes {
+		probes[i].checkRoom(groups, n, extra)
 	}
 	active.scan(blocks[:Pad(n)/Lanes*BlockBytes(groups)], next, groups, n, extra, probes)
 	for i := range probes {
-		probes[i].Masks[last] &= math.MaxUint64 >> (-n & 63)
+		probes[i].keepFirst(n)
 	}
 }
+
+// checkRoom panics where the assembly, which checks no bounds, would go astray.
+func (p *Probe) checkRoom(groups, n int, extra []float32) {
+	_, _, _ = p.Code[groups*GroupLevels-1], p.Masks[(n-1)/64], p.Bounds[Pad(n)-1]
+	if extra != nil {
+		_ = extra[:Pad(n)]
+	}
+}
+
+// keepFirst clears the bits of the lanes past the first n samples.
+func (p *Probe) keepFirst(n int) { p.Masks[(n-1)/64] &= math.MaxUint64 >> (-n & 63) }
 
 func scanGo(blocks, _ []byte, groups, n int, extra []float32, probes []Probe) {
 	for j := range probes {
 		p := &probes[j]
-		clear(p.Masks[:(n+63)/64])
 		for i := range n {
-			p.Bounds[i] = p.bound(blocks[i/Lanes*BlockBytes(groups)+i%Lanes*4:], groups)
-			if p.Bounds[i] <= p.Floor || extra != nil && p.Bounds[i] <= p.Base+extra[i] {
-				p.Masks[i/64] |= 1 << (i % 64)
-			}
+			p.settle(i, p.bound(blocks, groups, i), extra)
 		}
 	}
 }
 
-// bound takes a block from the sample's word in line 0 onwards.
-func (p *Probe) bound(lines []byte, groups int) float32 {
+// settle records sample i's bound, and whether it is kept.
+func (p *Probe) settle(i int, bound float32, extra []float32) {
+	p.Bounds[i] = bound
+	p.Masks[i/64] &^= 1 << (i % 64)
+	if bound <= p.Floor || extra != nil && bound <= p.Base+extra[:i+1][i] {
+		p.Masks[i/64] |= 1 << (i % 64)
+	}
+}
+
+func (p *Probe) bound(blocks []byte, groups, sample int) float32 {
+	lines := blocks[sample/Lanes*BlockBytes(groups)+sample%Lanes*4:]
 	var dot int32
 	for g := range groups {
 		z, q := (*[4]byte)(lines[(sideLines+g)*lineBytes:]), (*[GroupLevels]byte)(p.Code[g*GroupLevels:])

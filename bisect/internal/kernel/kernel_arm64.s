@@ -153,7 +153,7 @@ label4:
 label2:
 	RET
 
-TEXT ·scanNEONx1(SB), NOSPLIT, $0-56
+TEXT ·scanNEONx1(SB), NOSPLIT, $0-72
 	MOVD blocks_base+0(FP), R0
 	MOVD extra+40(FP), R1
 	MOVD probes+48(FP), R2
@@ -485,7 +485,7 @@ label4:
 label2:
 	RET
 
-TEXT ·scanNEONx4(SB), NOSPLIT, $0-56
+TEXT ·scanNEONx4(SB), NOSPLIT, $0-72
 	MOVD blocks_base+0(FP), R0
 	MOVD extra+40(FP), R1
 	MOVD probes+48(FP), R2
@@ -921,6 +921,181 @@ label11:
 	ADD $16, R3
 	CMP R7, R0
 	BLO label1
+	RET
+
+TEXT ·rescanNEON(SB), NOSPLIT, $0-64
+	MOVD extra+48(FP), R1
+	MOVD probes+56(FP), R2
+	MOVD ZR, R3
+	VMOVI $15, V0.B16
+	MOVD $0x8040201008040201, R6
+	VDUP R6, V1.D2
+	MOVD blocks+0(FP), R7
+	MOVD list_base+8(FP), R8
+	MOVD list_len+16(FP), R9
+	MOVD lead+32(FP), R10
+	MOVD groups+40(FP), R11
+	ADD $const_sideLines, R11
+	LSL $6, R11
+	CBZ R9, label2
+label1:
+	SUB $1, R9, R5
+	CMP R10, R5
+	CSEL HI, R10, R5, R5
+	MOVWU (R8)(R5<<2), R5
+	MADD R11, R7, R5, R4
+	MOVWU.P 4(R8), R3
+	MADD R11, R7, R3, R0
+	LSL $4, R3
+	MOVD R0, R12
+	ADD $(const_sideLines*const_lineBytes), R0
+	MOVD (0*Probe__size+Probe_Code)(R2), R13
+	FMOVS (0*Probe__size+Probe_Offset)(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V13.B16
+	VMOV V12.B16, V14.B16
+	VMOV V12.B16, V15.B16
+	MOVD groups+40(FP), R14
+	CBZ R14, label4
+label3:
+	PRFM (R4), PLDL1KEEP
+	ADD $64, R4
+	VLD1.P 64(R0), [V6.S4, V7.S4, V8.S4, V9.S4]
+	VAND V0.B16, V6.B16, V2.B16
+	VUSHR $4, V6.B16, V6.B16
+	VAND V0.B16, V7.B16, V3.B16
+	VUSHR $4, V7.B16, V7.B16
+	VAND V0.B16, V8.B16, V4.B16
+	VUSHR $4, V8.B16, V8.B16
+	VAND V0.B16, V9.B16, V5.B16
+	VUSHR $4, V9.B16, V9.B16
+	FMOVD.P 8(R13), F10
+	WORD $0x4f8ae04c // sdot v12.4s, v2.16b, v10.4b[0]
+	WORD $0x4f8ae06d // sdot v13.4s, v3.16b, v10.4b[0]
+	WORD $0x4f8ae08e // sdot v14.4s, v4.16b, v10.4b[0]
+	WORD $0x4f8ae0af // sdot v15.4s, v5.16b, v10.4b[0]
+	WORD $0x4faae0cc // sdot v12.4s, v6.16b, v10.4b[1]
+	WORD $0x4faae0ed // sdot v13.4s, v7.16b, v10.4b[1]
+	WORD $0x4faae10e // sdot v14.4s, v8.16b, v10.4b[1]
+	WORD $0x4faae12f // sdot v15.4s, v9.16b, v10.4b[1]
+	SUBS $1, R14
+	BGT label3
+label4:
+	PRFM (R4), PLDL1KEEP
+	ADD $64, R4
+	VLD1.P 64(R12), [V6.S4, V7.S4, V8.S4, V9.S4]
+	VSHL $16, V6.S4, V2.S4
+	VUSHR $16, V6.S4, V6.S4
+	VSHL $16, V6.S4, V6.S4
+	VSHL $16, V7.S4, V3.S4
+	VUSHR $16, V7.S4, V7.S4
+	VSHL $16, V7.S4, V7.S4
+	VSHL $16, V8.S4, V4.S4
+	VUSHR $16, V8.S4, V8.S4
+	VSHL $16, V8.S4, V8.S4
+	VSHL $16, V9.S4, V5.S4
+	VUSHR $16, V9.S4, V9.S4
+	VSHL $16, V9.S4, V9.S4
+	FMOVS (0*Probe__size+Probe_Step)(R2), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS (0*Probe__size+Probe_Const)(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD $0x4e2bd5ad // fadd v13.4s, v13.4s, v11.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e2addce // fmul v14.4s, v14.4s, v10.4s
+	WORD $0x6e24ddce // fmul v14.4s, v14.4s, v4.4s
+	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
+	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	FMOVS (0*Probe__size+Probe_Norm)(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd4d // fmla v13.4s, v10.4s, v7.4s
+	WORD $0x4e28cd4e // fmla v14.4s, v10.4s, v8.4s
+	WORD $0x4e29cd4f // fmla v15.4s, v10.4s, v9.4s
+	PRFM (R4), PLDL1KEEP
+	ADD $64, R4
+	VLD1.P 64(R12), [V6.S4, V7.S4, V8.S4, V9.S4]
+	VSHL $16, V6.S4, V2.S4
+	VUSHR $16, V6.S4, V6.S4
+	VSHL $16, V6.S4, V6.S4
+	VSHL $16, V7.S4, V3.S4
+	VUSHR $16, V7.S4, V7.S4
+	VSHL $16, V7.S4, V7.S4
+	VSHL $16, V8.S4, V4.S4
+	VUSHR $16, V8.S4, V8.S4
+	VSHL $16, V8.S4, V8.S4
+	VSHL $16, V9.S4, V5.S4
+	VUSHR $16, V9.S4, V9.S4
+	VSHL $16, V9.S4, V9.S4
+	FMOVS (0*Probe__size+Probe_Error)(R2), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS (0*Probe__size+Probe_Rest)(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e22cd6c // fmla v12.4s, v11.4s, v2.4s
+	WORD $0x4e27cd4d // fmla v13.4s, v10.4s, v7.4s
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4e28cd4e // fmla v14.4s, v10.4s, v8.4s
+	WORD $0x4e24cd6e // fmla v14.4s, v11.4s, v4.4s
+	WORD $0x4e29cd4f // fmla v15.4s, v10.4s, v9.4s
+	WORD $0x4e25cd6f // fmla v15.4s, v11.4s, v5.4s
+	MOVD (0*Probe__size+Probe_Bounds)(R2), R5
+	ADD R3<<2, R5
+	VLD1 (R5), [V6.S4, V7.S4, V8.S4, V9.S4]
+	WORD $0x4e26d58c // fadd v12.4s, v12.4s, v6.4s
+	WORD $0x4e27d5ad // fadd v13.4s, v13.4s, v7.4s
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	VST1.P [V12.S4, V13.S4, V14.S4, V15.S4], 64(R5)
+	FMOVS (0*Probe__size+Probe_Floor)(R2), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS (0*Probe__size+Probe_Base)(R2), F11
+	VDUP V11.S[0], V11.S4
+	CBZ R1, label5
+	ADD R3<<2, R1, R5
+	VLD1.P 64(R5), [V6.S4, V7.S4, V8.S4, V9.S4]
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	WORD $0x4e2ac4c6 // fmaxnm v6.4s, v6.4s, v10.4s
+	WORD $0x6e2ce4c2 // fcmge v2.4s, v6.4s, v12.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2ac4e7 // fmaxnm v7.4s, v7.4s, v10.4s
+	WORD $0x6e2de4e3 // fcmge v3.4s, v7.4s, v13.4s
+	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
+	WORD $0x4e2ac508 // fmaxnm v8.4s, v8.4s, v10.4s
+	WORD $0x6e2ee504 // fcmge v4.4s, v8.4s, v14.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2ac529 // fmaxnm v9.4s, v9.4s, v10.4s
+	WORD $0x6e2fe525 // fcmge v5.4s, v9.4s, v15.4s
+	B label6
+label5:
+	WORD $0x6e2ce542 // fcmge v2.4s, v10.4s, v12.4s
+	WORD $0x6e2de543 // fcmge v3.4s, v10.4s, v13.4s
+	WORD $0x6e2ee544 // fcmge v4.4s, v10.4s, v14.4s
+	WORD $0x6e2fe545 // fcmge v5.4s, v10.4s, v15.4s
+label6:
+	VUZP1 V3.H8, V2.H8, V2.H8
+	VUZP1 V5.H8, V4.H8, V3.H8
+	VUZP1 V3.B16, V2.B16, V2.B16
+	VAND V1.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	MOVD (0*Probe__size+Probe_Masks)(R2), R5
+	ADD R3>>3, R5
+	VST1 V2.H[0], (R5)
+	SUBS $1, R9
+	BGT label1
+label2:
 	RET
 
 TEXT ·offsetNEON(SB), NOSPLIT, $0-80

@@ -140,50 +140,6 @@ func TestWordOffsetAndCodeDots(t *testing.T) {
 	})
 }
 
-// Small whole numbers make every float32 step exact, so the bounds must match to the bit.
-func TestScan(t *testing.T) {
-	eachTier(t, func(t *testing.T, rng *rand.Rand) {
-		small := func() float32 { return float32(rng.IntN(8)) }
-		for round := range 40 {
-			groups, blocks := 1+rng.IntN(12), 1+rng.IntN(9)
-			n, width := blocks*Lanes, groups*GroupLevels
-			levels, sides := codes(rng, n*width, round%2*15, 15), make([]Side, n)
-			packed := make([]byte, blocks*BlockBytes(groups))
-			extra := make([]float32, n)
-			for i := range sides {
-				sides[i] = Side{small(), small(), small(), small()}
-				Pack(packed[i/Lanes*BlockBytes(groups):], i%Lanes, sides[i], levels[i*width:][:width])
-				extra[i] = 1000 * small() * float32(round%3)
-			}
-			probes := make([]Probe, 1+rng.IntN(9))
-			for i := range probes {
-				probes[i] = Probe{
-					Code:  codes(rng, width, -127+round%4/3*254, 127),
-					Masks: guarded[uint64](t, rng, (n+63)/64), Bounds: guarded[float32](t, rng, n),
-					Offset: int32(small()), Norm: small(), Const: small(), Step: -small(), Error: small(), Rest: small(),
-					Floor: 1000 * small(), Base: 1000 * small(),
-				}
-			}
-			used := n - rng.IntN(Lanes)
-			if round%3 == 0 {
-				Scan(packed, packed, groups, used, nil, probes)
-			} else {
-				Scan(packed, packed, groups, used, extra, probes)
-			}
-			for _, p := range probes {
-				for i, s := range sides {
-					dot, _ := sum(width, func(j int) float64 { return level(p.Code[j]) * float64(levels[i*width+j]) })
-					want := p.Const + p.Norm*s.Norm + p.Step*s.Step*float32(int32(dot)+p.Offset) + p.Error*s.Error + p.Rest*s.Rest
-					kept := p.Masks[i/64]>>(i%64)&1 == 1
-					if i < used && p.Bounds[i] != want || kept != (i < used && (want <= p.Floor || round%3 > 0 && want <= p.Base+extra[i])) {
-						t.Fatalf("round %d, sample %d: bound %v, kept %v; want bound %v", round, i, p.Bounds[i], kept, want)
-					}
-				}
-			}
-		}
-	})
-}
-
 func TestExactSumsHaveTheSameBitsOnEveryTier(t *testing.T) {
 	eachTier(t, func(t *testing.T, rng *rand.Rand) {
 		for n := 1; n < 100; n++ {

@@ -8,8 +8,9 @@ import "unsafe"
 // functions here serve any number: as many wide passes as fit, then single ones.
 
 type (
-	panelPass func(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
-	scanPass  func(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+	panelPass  func(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
+	scanPass   func(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+	rescanPass func(blocks *byte, list []uint32, lead, groups int, extra *float32, probes *Probe)
 )
 
 func panelsBy(wide, single panelPass) panelFunc {
@@ -26,12 +27,19 @@ func panelsBy(wide, single panelPass) panelFunc {
 }
 
 func scansBy(wide, single scanPass) scanFunc {
-	return func(blocks, next []byte, groups, _ int, extra []float32, probes []Probe) {
+	return func(blocks, next []byte, groups, n int, extra []float32, probes []Probe) {
+		half, nextHalf := (Pad(n)/Lanes+1)/2, (len(next)/BlockBytes(groups)+1)/2
 		for ; len(probes) >= ProbesPerPass; probes = probes[ProbesPerPass:] {
-			wide(blocks, unsafe.SliceData(next), groups, unsafe.SliceData(extra), &probes[0])
+			wide(blocks, unsafe.SliceData(next), groups, unsafe.SliceData(extra), &probes[0], half, nextHalf)
 		}
 		for i := range probes {
-			single(blocks, unsafe.SliceData(next), groups, unsafe.SliceData(extra), &probes[i])
+			single(blocks, unsafe.SliceData(next), groups, unsafe.SliceData(extra), &probes[i], half, nextHalf)
 		}
+	}
+}
+
+func rescanBy(pass rescanPass) rescanFunc {
+	return func(blocks []byte, list []uint32, groups int, extra []float32, p *Probe) {
+		pass(&blocks[0], list, rescanLead(groups), groups, unsafe.SliceData(extra), p)
 	}
 }

@@ -23,6 +23,7 @@ type Tier struct {
 	offset          func(dst, a, b []float32) (largest, squares float32)
 	quantize        func(dst []byte, v []float32, scale, bias, low, high float32) Sums
 	scan            scanFunc
+	rescan          rescanFunc
 	wordOffset      func(dst []int16, a, b []float32, scale float32)
 	codeDots        func(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
 	prefetch        func(codes []byte, stride int, rows []uint32)
@@ -38,6 +39,7 @@ var portable = Tier{
 	offset:       offsetGo,
 	quantize:     quantizeGo,
 	scan:         scanGo,
+	rescan:       rescanGo,
 	wordOffset:   wordOffsetGo,
 	codeDots:     codeDotsGo,
 	prefetch:     func([]byte, int, []uint32) {},

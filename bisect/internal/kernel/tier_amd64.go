@@ -13,6 +13,7 @@ func assemblyTiers() []Tier {
 		offset:       offsetAVX2,
 		quantize:     quantizeAVX2,
 		scan:         scansBy(scanAVX2x4, scanAVX2x1),
+		rescan:       rescanBy(rescanAVX2),
 		wordOffset:   wordOffsetAVX2,
 		codeDots:     codeDotsAVX2,
 		prefetch:     prefetchRows,
@@ -30,6 +31,7 @@ func assemblyTiers() []Tier {
 	avx512.offset = offsetAVX512
 	avx512.quantize = quantizeAVX512
 	avx512.scan = scansBy(scanAVX512x4, scanAVX512x1)
+	avx512.rescan = rescanBy(rescanAVX512)
 	avx512.wordOffset = wordOffsetAVX512
 	avx512.codeDots = codeDotsAVX512
 	avx512.raise = raiseAVX512
@@ -47,10 +49,12 @@ func distancesAVX2x4(dst *float32, dstStride int, panel []float32, xs *float32, 
 func distancesAVX512x1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func distancesAVX512x4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 
-func scanAVX2x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
-func scanAVX2x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
-func scanAVX512x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
-func scanAVX512x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+func scanAVX2x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+func scanAVX2x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+func scanAVX512x1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+func scanAVX512x4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+func rescanAVX2(blocks *byte, list []uint32, lead, groups int, extra *float32, probes *Probe)
+func rescanAVX512(blocks *byte, list []uint32, lead, groups int, extra *float32, probes *Probe)
 
 func offsetAVX2(dst, a, b []float32) (largest, squares float32)
 func offsetAVX512(dst, a, b []float32) (largest, squares float32)

@@ -18,6 +18,7 @@ func assemblyTiers() []Tier {
 	if cpu.ARM64.HasASIMDDP {
 		neon.Name = "neon-dot"
 		neon.scan = scansBy(scanNEONx4, scanNEONx1)
+		neon.rescan = rescanBy(rescanNEON)
 	}
 	return []Tier{neon}
 }
@@ -29,8 +30,9 @@ func dotsNEONx4(dst *float32, dstStride int, panel []float32, xs *float32, xStri
 func distancesNEONx1(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 func distancesNEONx4(dst *float32, dstStride int, panel []float32, xs *float32, xStride int)
 
-func scanNEONx1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
-func scanNEONx4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe)
+func scanNEONx1(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+func scanNEONx4(blocks []byte, next *byte, groups int, extra *float32, probes *Probe, half, nextHalf int)
+func rescanNEON(blocks *byte, list []uint32, lead, groups int, extra *float32, probes *Probe)
 
 func offsetNEON(dst, a, b []float32) (largest, squares float32)
 func quantizeNEON(dst []byte, v []float32, scale, bias, low, high float32) (sums Sums)

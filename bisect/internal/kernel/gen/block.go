@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	asm "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
@@ -27,17 +28,75 @@ const (
 const (
 	lessOrEqual = 2
 	sideLines   = 2
-	// scanAhead is how far ahead a scan prefetches: enough to keep memory busy during the work
-	// between two cells.
-	scanAhead = 8192
+	// scanAhead is how far ahead a scan prefetches, over all its streams: enough to keep memory busy
+	// during the work between two cells.
+	scanAhead = 4096
 )
 
-// scan emits kernel.Scan for a fixed number of probes. It takes up to together blocks in a step,
-// because loading the probes' numbers once for all of them is what limits its speed.
-func (s isa) scan(probes, together int) {
+// scan emits kernel.Scan for a fixed number of probes. With two streams, a step takes a block from
+// each half of the blocks. That loads the probes' numbers once for both, and a core gets more from
+// memory in two streams than in one.
+func (s isa) scan(probes, streams int) {
 	asm.TEXT(fmt.Sprintf("scan%sx%d", s.name, probes), asm.NOSPLIT,
-		"func(blocks []byte, next *byte, groups int, extra *float32, probes *struct{})")
-	k := scanner{isa: s, block: base("blocks"), size: param("groups"), probe: param("probes"), done: counter()}
+		"func(blocks []byte, next *byte, groups int, extra *float32, probes *struct{}, half, nextHalf int)")
+	k := s.scanner(probes)
+	k.block, k.done = base("blocks"), counter()
+	k.ahead = func() (first, apart reg.Register) { return k.streamsAhead(streams) }
+	steps := func(end reg.Register, blocks int) {
+		loop(k.block, end, k.size, func() {
+			k.step(blocks)
+			asm.ADDQ(op.U8(2), k.done)
+		})
+	}
+
+	k.apart = length("blocks")
+	if streams == 2 {
+		end := asm.GP64()
+		asm.LEAQ(indexed(k.block, k.apart, 1, 0), end)
+		k.apart = k.bytesIn("half")
+		asm.SUBQ(k.apart, end)
+		steps(end, 2)
+	}
+	end := base("blocks")
+	asm.ADDQ(k.apart, end)
+	steps(end, 1)
+	finish()
+}
+
+// rescan emits kernel.Rescan. It prefetches the listed block that comes lead later, or the last.
+func (s isa) rescan() {
+	asm.TEXT("rescan"+s.name, asm.NOSPLIT,
+		"func(blocks *byte, list []uint32, lead, groups int, extra *float32, probes *struct{})")
+	k := s.scanner(1)
+	k.adds = true
+	list, n, i := base("list"), length("list"), counter()
+	listed := func(i reg.Register) (index, block reg.Register) {
+		index, block = asm.GP64(), asm.GP64()
+		asm.MOVLQZX(indexed(list, i, 4, 0), index)
+		asm.MOVQ(index, block)
+		asm.IMULQ(k.size, block)
+		asm.ADDQ(address(asm.Param("blocks")), block)
+		return index, block
+	}
+	k.ahead = func() (block, _ reg.Register) {
+		later, last := param("lead"), asm.GP64()
+		asm.ADDQ(i, later)
+		asm.LEAQ(at(n, -1), last)
+		asm.CMPQ(later, last)
+		asm.CMOVQHI(last, later)
+		_, block = listed(later)
+		return block, nil
+	}
+	loop(i, n, op.U8(1), func() {
+		k.done, k.block = listed(i)
+		asm.ADDQ(k.done, k.done)
+		k.step(1)
+	})
+	finish()
+}
+
+func (s isa) scanner(probes int) *scanner {
+	k := &scanner{isa: s, size: param("groups"), probe: param("probes")}
 	asm.ADDQ(op.U8(sideLines), k.size)
 	asm.SHLQ(op.U8(6), k.size)
 	for i := range probes {
@@ -45,106 +104,154 @@ func (s isa) scan(probes, together int) {
 		asm.MOVQ(k.field(i, probeCode), k.codes[i])
 	}
 	k.lowNibbles, k.highHalf = s.constant(0x0F0F0F0F), s.constant(0xFFFF0000)
-
-	end := length("blocks")
-	asm.ADDQ(k.block, end)
-	for range together - 1 {
-		asm.SUBQ(k.size, end)
-	}
-	for ; together > 0; together-- {
-		loop(k.block, end, k.size, func() { k.step(together) })
-		asm.ADDQ(k.size, end)
-	}
-	finish()
+	return k
 }
 
 type scanner struct {
 	isa
+	adds bool // to the bounds that are there
+	// ahead returns where to prefetch, and how far from there a second stream does, if there is one.
+	ahead func() (first, apart reg.Register)
+
 	block, size, probe   reg.Register
-	done                 reg.Register // bytes of mask written so far
+	apart                reg.Register // bytes in the first stream
+	done                 reg.Register // bytes of mask before this block
 	codes                []reg.Register
 	lowNibbles, highHalf reg.VecVirtual
 }
 
 func (k *scanner) field(probe, offset int) op.Mem { return at(k.probe, probe*probeBytes+offset) }
 
-// part locates the part-th register's worth of a line, counting on into the same line of the next
-// block.
-func (k *scanner) part(line reg.Register, offset, part int) op.Mem {
-	perLine := lineBytes / k.bytes
-	if offset += part % perLine * k.bytes; part < perLine {
-		return at(line, offset)
-	}
-	return indexed(line, k.size, 1, offset)
+// bytesIn returns the size of as many blocks as an argument says.
+func (k *scanner) bytesIn(argument string) reg.Register {
+	blocks := param(argument)
+	asm.IMULQ(k.size, blocks)
+	return blocks
 }
 
-// step scans one or two blocks, and leaves k.block at the last of them.
+// locate returns the block of a step that its part-th register's worth of a line is in, and the
+// offset in that line.
+func (k *scanner) locate(part int) (block, offset int) {
+	return part * k.bytes / lineBytes, part * k.bytes % lineBytes
+}
+
+// part addresses a part of the line that lies offset bytes past line.
+func (k *scanner) part(line reg.Register, offset, part int) op.Mem {
+	block, within := k.locate(part)
+	if block == 0 {
+		return at(line, offset+within)
+	}
+	return indexed(line, k.apart, 1, offset+within)
+}
+
+// step scans k.block, and with two blocks the one that lies k.apart from it.
 func (k *scanner) step(blocks int) {
-	parts := blocks * lineBytes / k.bytes
+	parts := make([]int, blocks*lineBytes/k.bytes)
+	for i := range parts {
+		parts[i] = i
+	}
 	levelDots := k.wordDots
 	if k.bytes == avx512.bytes {
 		levelDots = k.vnniDots
 	}
-	dots := levelDots(blocks, parts)
+	dots := levelDots(len(parts))
+	for parts := range slices.Chunk(parts, 2) { // the side data of more would not fit in the registers
+		k.bound(parts, dots)
+	}
+}
+
+// bound turns the parts' dot products into bounds and masks.
+func (k *scanner) bound(parts []int, dots probeDots) {
 	var norms, steps, errs, rests []reg.VecVirtual
-	for part := range parts {
+	for _, part := range parts {
 		norm, step := k.halves(k.part(k.block, 0, part), k.highHalf)
 		err, rest := k.halves(k.part(k.block, lineBytes, part), k.highHalf)
 		norms, steps, errs, rests = append(norms, norm), append(steps, step), append(errs, err), append(rests, rest)
 	}
-	for i := range k.codes {
-		bounds := dots(i)
-		each := func(field int, apply func(part int, v, bound reg.VecVirtual)) {
-			v := k.broadcast(k.field(i, field))
-			for part, bound := range bounds {
-				apply(part, v, bound)
+	places := k.places(parts)
+	for probe := range k.codes {
+		// The dot products are ready last, so they join last.
+		var bounds []reg.VecVirtual
+		for range parts {
+			bounds = append(bounds, k.broadcast(k.field(probe, probeConst)))
+		}
+		add := func(field int, side []reg.VecVirtual) {
+			v := k.broadcast(k.field(probe, field))
+			for i, bound := range bounds {
+				asm.VFMADD231PS(v, side[i], bound)
 			}
 		}
-		each(probeStep, func(_ int, v, bound reg.VecVirtual) {
-			asm.VCVTDQ2PS(bound, bound)
-			asm.VMULPS(v, bound, bound)
-		})
-		each(probeConst, func(part int, v, bound reg.VecVirtual) { asm.VFMADD213PS(v, steps[part], bound) })
-		each(probeNorm, func(part int, v, bound reg.VecVirtual) { asm.VFMADD231PS(v, norms[part], bound) })
-		each(probeError, func(part int, v, bound reg.VecVirtual) { asm.VFMADD231PS(v, errs[part], bound) })
-		each(probeRest, func(part int, v, bound reg.VecVirtual) { asm.VFMADD231PS(v, rests[part], bound) })
-		k.compare(i, bounds)
-	}
-	asm.ADDQ(op.U8(2*blocks), k.done)
-	if blocks == 2 {
-		asm.ADDQ(k.size, k.block)
+		add(probeNorm, norms)
+		add(probeError, errs)
+		add(probeRest, rests)
+		step := k.broadcast(k.field(probe, probeStep))
+		for i, part := range parts {
+			dot := dots(probe, part)
+			asm.VCVTDQ2PS(dot, dot)
+			asm.VMULPS(step, dot, dot)
+			asm.VFMADD231PS(dot, steps[i], bounds[i])
+		}
+		k.compare(probe, bounds, places)
 	}
 }
 
+// A place is where a part's samples are among all those of a scan.
+type place struct {
+	maskBytes, samples reg.Register // before the part's block
+	offset             int          // of the part, in a line
+}
+
+func (p place) float(array reg.Register) op.Mem { return indexed(array, p.samples, 4, p.offset) }
+func (p place) mask(array reg.Register) op.Mem  { return indexed(array, p.maskBytes, 1, p.offset/32) }
+
+func (k *scanner) places(parts []int) (places []place) {
+	var p place
+	for _, part := range parts {
+		var block int
+		if block, p.offset = k.locate(part); p.offset == 0 {
+			if p.maskBytes, p.samples = k.done, asm.GP64(); block == 1 {
+				p.maskBytes = param("half")
+				asm.LEAQ(indexed(k.done, p.maskBytes, 2, 0), p.maskBytes)
+			}
+			asm.IMUL3Q(op.U8(8), p.maskBytes, p.samples)
+		}
+		places = append(places, p)
+	}
+	return places
+}
+
 // compare stores a probe's bounds, and their masks.
-func (k *scanner) compare(probe int, bounds []reg.VecVirtual) {
-	lanes, pointer := asm.GP64(), asm.GP64()
-	asm.IMUL3Q(op.U8(8), k.done, lanes)
+func (k *scanner) compare(probe int, bounds []reg.VecVirtual, places []place) {
+	pointer := asm.GP64()
 	asm.MOVQ(k.field(probe, probeBounds), pointer)
-	for part, bound := range bounds {
-		asm.VMOVUPS(bound, indexed(pointer, lanes, 4, part*k.bytes))
+	for i, bound := range bounds {
+		if k.adds {
+			asm.VADDPS(places[i].float(pointer), bound, bound)
+		}
+		asm.VMOVUPS(bound, places[i].float(pointer))
 	}
 	floor := k.broadcast(k.field(probe, probeFloor))
-	store := func(limit func(part int) reg.VecVirtual) {
-		masks := asm.GP64()
-		asm.MOVQ(k.field(probe, probeMasks), masks)
-		for part, bound := range bounds {
-			k.storeMask(bound, limit(part), indexed(masks, k.done, 1, part*k.bytes/32))
+	store := func(limits ...reg.VecVirtual) {
+		asm.MOVQ(k.field(probe, probeMasks), pointer)
+		for i, bound := range bounds {
+			k.storeMask(bound, limits[i], places[i].mask(pointer))
 		}
 	}
 	plain, end := newLabel("plain"), newLabel("compared")
 	asm.MOVQ(address(asm.Param("extra")), pointer)
 	asm.TESTQ(pointer, pointer)
 	asm.JZ(op.LabelRef(plain))
-	store(func(part int) reg.VecVirtual {
+	var limits []reg.VecVirtual
+	for _, p := range places {
 		limit := k.broadcast(k.field(probe, probeBase))
-		asm.VADDPS(indexed(pointer, lanes, 4, part*k.bytes), limit, limit)
+		asm.VADDPS(p.float(pointer), limit, limit)
 		asm.VMAXPS(floor, limit, limit)
-		return limit
-	})
+		limits = append(limits, limit)
+	}
+	store(limits...)
 	asm.JMP(op.LabelRef(end))
 	asm.Label(plain)
-	store(func(int) reg.VecVirtual { return floor })
+	store(floor, floor)
 	asm.Label(end)
 }
 
@@ -170,16 +277,21 @@ func (s isa) storeMask(bound, limit reg.VecVirtual, dst op.Mem) {
 	asm.MOVB(bits.As8(), dst)
 }
 
-// ahead returns the address scanAhead bytes past this block, counting on from the last block into
-// next. It must clear the block, because the one after it may be read at the same time.
-func (k *scanner) ahead() reg.Register {
-	within, beyond := asm.GP64(), asm.GP64()
-	asm.LEAQ(indexed(k.block, k.size, 1, scanAhead), within)
-	asm.MOVQ(within, beyond)
+// streamsAhead stays scanAhead bytes past this step's blocks. Past the end of its own blocks, each
+// stream counts on into its share of next.
+func (k *scanner) streamsAhead(streams int) (first, apart reg.Register) {
+	if streams == 2 {
+		apart = k.bytesIn("nextHalf")
+	}
+	first, beyond := asm.GP64(), asm.GP64()
+	asm.LEAQ(indexed(k.block, k.size, 1, scanAhead/streams), first)
+	asm.MOVQ(first, beyond)
 	asm.SUBQ(address(asm.Param("blocks").Base()), beyond)
-	asm.SUBQ(address(asm.Param("blocks").Len()), beyond)
-	next := param("next")
-	asm.LEAQ(indexed(next, beyond, 1, 0), beyond)
-	asm.CMOVQCC(beyond, within) // the last subtraction did not borrow
-	return within
+	asm.SUBQ(k.apart, beyond)
+	asm.LEAQ(indexed(param("next"), beyond, 1, 0), beyond)
+	asm.CMOVQCC(beyond, first) // the last subtraction did not borrow
+	if streams == 2 {
+		asm.CMOVQCS(k.apart, apart)
+	}
+	return first, apart
 }

@@ -9,17 +9,18 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A probeDots yields, for each part of a step, a probe's offset plus its dot product with the levels.
-type probeDots func(probe int) []reg.VecVirtual
+// A probeDots yields, for a part of a step, a probe's offset plus its dot product with the levels.
+type probeDots func(probe, part int) reg.VecVirtual
 
 // A groupCursor goes through the lines of levels in a step's blocks.
 type groupCursor struct {
-	blocks             int
-	line, group, ahead reg.Register
+	line, group  reg.Register
+	ahead, apart reg.Register // what to prefetch; apart is nil with one stream
 }
 
-func (k *scanner) firstGroup(blocks int) groupCursor {
-	c := groupCursor{blocks, asm.GP64(), counter(), k.ahead()}
+func (k *scanner) firstGroup() (c groupCursor) {
+	c.ahead, c.apart = k.ahead()
+	c.line, c.group = asm.GP64(), counter()
 	c.prefetch(sideLines)
 	asm.LEAQ(at(k.block, sideLines*lineBytes), c.line)
 	return c
@@ -27,10 +28,13 @@ func (k *scanner) firstGroup(blocks int) groupCursor {
 
 // prefetch keeps pace with the reading of that many lines of each block.
 func (c groupCursor) prefetch(lines int) {
-	for i := range lines * c.blocks {
+	for i := range lines {
 		asm.PREFETCHT0(at(c.ahead, i*lineBytes))
+		if c.apart != nil {
+			asm.PREFETCHT0(indexed(c.ahead, c.apart, 1, i*lineBytes))
+		}
 	}
-	asm.ADDQ(op.U32(lines*c.blocks*lineBytes), c.ahead)
+	asm.ADDQ(op.U32(lines*lineBytes), c.ahead)
 }
 
 // until emits body for as many groups at a time as given, while the first of them is before end.
@@ -43,7 +47,7 @@ func (c groupCursor) until(end op.Op, groups int, body func()) {
 }
 
 // vnniDots multiplies high nibbles where they stand, and shifts their sum once.
-func (k *scanner) vnniDots(blocks, parts int) probeDots {
+func (k *scanner) vnniDots(parts int) probeDots {
 	sums, highSums := make([][]reg.VecVirtual, len(k.codes)), make([][]reg.VecVirtual, len(k.codes))
 	for i := range sums {
 		for range parts {
@@ -51,7 +55,7 @@ func (k *scanner) vnniDots(blocks, parts int) probeDots {
 		}
 		highSums[i] = k.zeros(parts)
 	}
-	c := k.firstGroup(blocks)
+	c := k.firstGroup()
 	c.until(address(asm.Param("groups")), 1, func() {
 		var lows, highs []reg.VecVirtual
 		for part := range parts {
@@ -74,32 +78,23 @@ func (k *scanner) vnniDots(blocks, parts int) probeDots {
 			asm.VPADDD(high, sums[i][part], sums[i][part])
 		}
 	}
-	return func(probe int) []reg.VecVirtual { return sums[probe] }
+	return func(probe, part int) reg.VecVirtual { return sums[probe][part] }
 }
 
 // groupsPerWord is how many groups a 16-bit sum can take: each adds four products of up to 15 × 127.
 const groupsPerWord = 4
 
-// wordDots sums in 16 bits for as long as it can. With several probes that takes all the registers,
-// so the 32-bit sums wait on the stack.
-func (k *scanner) wordDots(blocks, parts int) probeDots {
-	sums := make([]op.Op, len(k.codes)*parts)
-	if len(k.codes) > 1 {
-		stack := asm.GP64()
-		asm.LEAQ(asm.AllocLocal((len(sums)+1)*k.bytes).Offset(k.bytes), stack)
-		asm.ANDQ(op.I8(-k.bytes), stack)
-		for i := range sums {
-			sums[i] = at(stack, i*k.bytes)
-		}
-	}
+// wordDots sums in 16 bits for as long as it can. That takes all the registers, so the 32-bit sums
+// wait on the stack.
+func (k *scanner) wordDots(parts int) probeDots {
+	sums, stack := make([]op.Mem, len(k.codes)*parts), asm.GP64()
+	asm.LEAQ(asm.AllocLocal((len(sums)+1)*k.bytes).Offset(k.bytes), stack)
+	asm.ANDQ(op.I8(-k.bytes), stack)
 	for i := range sums {
-		if offset := k.broadcast(k.field(i/parts, probeOffset)); sums[i] == nil {
-			sums[i] = offset
-		} else {
-			asm.VMOVUPS(offset, sums[i])
-		}
+		sums[i] = at(stack, i*k.bytes)
+		asm.VMOVUPS(k.broadcast(k.field(i/parts, probeOffset)), sums[i])
 	}
-	c := k.firstGroup(blocks)
+	c := k.firstGroup()
 	add := func(groups int) func() {
 		return func() {
 			words, ones := k.words(c, groups, parts), k.broadcast(wordOnes())
@@ -114,13 +109,7 @@ func (k *scanner) wordDots(blocks, parts int) probeDots {
 	asm.ANDQ(op.I8(-groupsPerWord), whole)
 	c.until(whole, groupsPerWord, add(groupsPerWord))
 	c.until(address(asm.Param("groups")), 1, add(1))
-	return func(probe int) (dots []reg.VecVirtual) {
-		for part, sum := range sums[probe*parts:][:parts] {
-			dots = append(dots, k.vec())
-			asm.VMOVUPS(sum, dots[part])
-		}
-		return dots
-	}
+	return func(probe, part int) reg.VecVirtual { return k.load(sums[probe*parts+part]) }
 }
 
 var wordOnes = sync.OnceValue(func() op.Mem { return asm.ConstData("wordOnes", op.U32(0x00010001)) })

@@ -34,11 +34,12 @@ func main() {
 		avx512.panel(distances, 1)
 		avx512.panel(distances, 4)
 	}
-	avx2.scan(1, 1)
+	avx2.scan(1, 2)
 	avx2.scan(4, 1)
 	avx512.scan(1, 2)
 	avx512.scan(4, 2)
 	for _, s := range []isa{avx2, avx512} {
+		s.rescan()
 		s.offset()
 		s.quantize()
 		s.wordOffset()

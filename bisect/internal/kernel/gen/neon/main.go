@@ -33,6 +33,7 @@ func generate() string {
 		panel("distances", n)
 		scan(n)
 	}
+	rescan()
 	offset()
 	quantize()
 	wordOffset()

@@ -6,6 +6,9 @@ import "fmt"
 const scanAhead = 8192
 
 type scanner struct {
+	adds   bool   // to the bounds that are there
+	groups string // the argument
+
 	line, ahead, probes, extra string
 	done                       string // samples before this block
 	pointer                    string // scratch
@@ -18,19 +21,9 @@ type scanner struct {
 
 // scan emits kernel.Scan for a fixed number of probes.
 func scan(probes int) {
-	begin(fmt.Sprint("scanNEONx", probes), 56)
-	constants := vectors(2)
-	k := scanner{
-		line: argument("blocks_base+0"), extra: argument("extra+40"), probes: argument("probes+48"),
-		done: set("ZR"), ahead: register(), pointer: register(),
-		low: vectors(parts), high: vectors(parts), numbers: vectors(2), nibbles: constants[0], weights: constants[1],
-	}
-	for range probes {
-		k.sums = append(k.sums, vectors(parts))
-	}
-	emit("VMOVI $15, V%d.B16", k.nibbles)
-	emit("VDUP %s, V%d.D2", set("$0x8040201008040201"), k.weights)
-	end, next, side := argument("blocks_len+8"), argument("next+24"), register()
+	begin(fmt.Sprint("scanNEONx", probes), 72)
+	k := newScanner(probes, argument("blocks_base+0"), "groups+32", "extra+40", "probes+48")
+	end, next := argument("blocks_len+8"), argument("next+24")
 	emit("ADD %s, %s", k.line, end)
 
 	top := newLabel()
@@ -39,17 +32,60 @@ func scan(probes int) {
 	emit("SUBS %s, %s, %s", end, k.ahead, k.pointer)
 	emit("ADD %s, %s", next, k.pointer)
 	emit("CSEL HS, %[1]s, %[2]s, %[2]s", k.pointer, k.ahead) // past the last block, count on into next
-	emit("MOVD %s, %s", k.line, side)
-	emit("ADD $(const_sideLines*const_lineBytes), %s", k.line)
-	k.levelDots()
-	k.bounds(side)
-	for probe := range probes {
-		k.compare(probe)
-	}
+	k.step()
 	emit("ADD $16, %s", k.done)
 	emit("CMP %s, %s", end, k.line)
 	emit("BLO %s", top)
 	emit("RET")
+}
+
+// rescan emits kernel.Rescan. It prefetches the listed block that comes lead later, or the last.
+func rescan() {
+	begin("rescanNEON", 64)
+	k := newScanner(1, register(), "groups+40", "extra+48", "probes+56")
+	k.adds = true
+	blocks, list, left, lead := argument("blocks+0"), argument("list_base+8"), argument("list_len+16"), argument("lead+32")
+	size := argument(k.groups)
+	emit("ADD $const_sideLines, %s", size)
+	emit("LSL $6, %s", size)
+	repeat(left, 1, func() {
+		emit("SUB $1, %s, %s", left, k.pointer)
+		emit("CMP %s, %s", lead, k.pointer)
+		emit("CSEL HI, %[1]s, %[2]s, %[2]s", lead, k.pointer)
+		emit("MOVWU (%[1]s)(%[2]s<<2), %[2]s", list, k.pointer)
+		emit("MADD %s, %s, %s, %s", size, blocks, k.pointer, k.ahead)
+		emit("MOVWU.P 4(%s), %s", list, k.done)
+		emit("MADD %s, %s, %s, %s", size, blocks, k.done, k.line)
+		emit("LSL $4, %s", k.done)
+		k.step()
+	})
+	emit("RET")
+}
+
+func newScanner(n int, line, groups, extra, probes string) *scanner {
+	constants := vectors(2)
+	k := &scanner{
+		line: line, groups: groups, extra: argument(extra), probes: argument(probes),
+		done: set("ZR"), ahead: register(), pointer: register(),
+		low: vectors(parts), high: vectors(parts), numbers: vectors(2), nibbles: constants[0], weights: constants[1],
+	}
+	for range n {
+		k.sums = append(k.sums, vectors(parts))
+	}
+	emit("VMOVI $15, V%d.B16", k.nibbles)
+	emit("VDUP %s, V%d.D2", set("$0x8040201008040201"), k.weights)
+	return k
+}
+
+// step scans the block at k.line, and leaves that at the next one.
+func (k *scanner) step() {
+	side := set(k.line)
+	emit("ADD $(const_sideLines*const_lineBytes), %s", k.line)
+	k.levelDots()
+	k.bounds(side)
+	for probe := range k.sums {
+		k.compare(probe)
+	}
 }
 
 func (k *scanner) field(probe int, name string) string {
@@ -72,7 +108,7 @@ func (k *scanner) levelDots() {
 			emit("VMOV V%d.B16, V%d.B16", sums[0], sum)
 		}
 	}
-	repeat(argument("groups+32"), 1, func() {
+	repeat(argument(k.groups), 1, func() {
 		prefetch(k.ahead)
 		load(k.high, k.line)
 		for p := range parts {
@@ -132,6 +168,12 @@ func (k *scanner) compare(probe int) {
 	bounds, kept := k.sums[probe], k.low
 	emit("MOVD %s, %s", k.field(probe, "Bounds"), k.pointer)
 	emit("ADD %s<<2, %s", k.done, k.pointer)
+	if k.adds {
+		emit("VLD1 (%s), %s", k.pointer, list(k.high))
+		for p, bound := range bounds {
+			fadd(bound, bound, k.high[p])
+		}
+	}
 	store(bounds, k.pointer)
 
 	floor, base := k.pair(probe, "Floor", "Base")

@@ -1,0 +1,45 @@
+package kernel
+
+import "slices"
+
+type rescanFunc func(blocks []byte, list []uint32, groups int, extra []float32, p *Probe)
+
+// KeptBlocks returns, in buffer, the blocks that have a bit set in masks. It starts fetching the
+// first few from blocks, for [Rescan].
+func KeptBlocks(buffer []uint32, masks []uint64, blocks []byte, groups int) []uint32 {
+	const perMask = 64 / Lanes
+	list, n := slices.Grow(buffer[:0], perMask*len(masks))[:perMask*len(masks)], 0
+	for i, mask := range masks {
+		if mask == 0 {
+			continue
+		}
+		for j := range perMask { // without a branch, since this one could not be predicted
+			list[n] = uint32(perMask*i + j)
+			n += int(mask&(1<<Lanes-1)+(1<<Lanes-1)) >> Lanes
+			mask >>= Lanes
+		}
+	}
+	Prefetch(blocks, BlockBytes(groups), list[:min(n, rescanLead(groups))])
+	return list[:n]
+}
+
+// rescanLead is how many blocks ahead a rescan prefetches.
+func rescanLead(groups int) int { return 1 + 2048/BlockBytes(groups) }
+
+// Rescan follows a [Scan] of n samples with more of their codes, which are in blocks. In the blocks
+// that list names, in ascending order, it adds the probe's bounds to those that the scan left in it,
+// and keeps samples by the sums.
+func Rescan(blocks []byte, list []uint32, groups, n int, extra []float32, p *Probe) {
+	p.checkRoom(groups, n, extra)
+	active.rescan(blocks[:Pad(n)/Lanes*BlockBytes(groups)], list, groups, extra, p)
+	p.keepFirst(n)
+}
+
+func rescanGo(blocks []byte, list []uint32, groups int, extra []float32, p *Probe) {
+	for _, block := range list {
+		for lane := range Lanes {
+			i := int(block)*Lanes + lane
+			p.settle(i, p.Bounds[i]+p.bound(blocks, groups, i), extra)
+		}
+	}
+}
