@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/bisectdb/bisectdb/adapter/internal/metaindex"
+	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/codec"
 )
 
 // A change is one atomic step from a collection's current state to the next.
 type change struct {
-	base *state
-	next contents
+	base   *state
+	next   contents
+	census *census // of base, if there is one
 
 	entries []entry
 	loose   []entry // harmless if they land and the rest does not
@@ -25,6 +27,20 @@ type change struct {
 
 // newChange starts a change. The caller has the turn until it is committed or abandoned.
 func (c *Collection) newChange() *change { return &change{base: c.current, next: c.current.contents} }
+
+// keysOf is [state.keyOf] for many IDs, on all cores.
+func (ch *change) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
+	const perTask = 256
+	keys := make([]uint64, len(ids))
+	return keys, parallel.Chunks(ctx, len(ids), perTask, func(start, end int) (err error) {
+		for i := start; i < end && err == nil; i++ {
+			if err = ctx.Err(); err == nil && ch.census.mayHave(ids[i]) {
+				keys[i], err = ch.base.keyOf(ids[i])
+			}
+		}
+		return err
+	})
+}
 
 // add stores a record under a new key, and retires old, the key that its ID had, unless that is 0.
 func (ch *change) add(r encoded, old uint64) {

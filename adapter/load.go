@@ -66,6 +66,7 @@ type loader struct {
 	committing errgroup.Group // at most one commit, which has the fields below to itself
 	bookmark   codec.Bookmark
 	loaded     Loaded
+	census     *census
 }
 
 // gathered is a batch on its way to a commit.
@@ -90,6 +91,7 @@ func (l *loader) run(ctx context.Context) error {
 		if err := l.flush(ctx, l.next); err != nil {
 			return err
 		}
+		l.census = nil // the index needs the memory
 		if err := l.provide(ctx, needs{vectors: true}); err != nil {
 			return err
 		}
@@ -187,7 +189,8 @@ func (l *loader) gather(record plugin.Record) error {
 // flush commits a batch with the bookmark, even if ctx ends meanwhile. The caller has the turn.
 func (l *loader) flush(ctx context.Context, b gathered) error {
 	ch, lookUps := l.newChange(), context.WithoutCancel(ctx)
-	ch.firm = true
+	l.census = l.census.of(ch.base)
+	ch.firm, ch.census = true, l.census
 	if len(b.records) > 0 {
 		if stored := ch.next.Dimension; stored != 0 && stored != b.dimension { // another writer fixed it first
 			return fmt.Errorf("%w: the source's vectors have %d numbers and the collection's have %d", plugin.ErrDimension, b.dimension, stored)
@@ -222,6 +225,7 @@ func (l *loader) flush(ctx context.Context, b gathered) error {
 		return err
 	}
 	l.loaded, l.bookmark = loaded, bookmark
+	l.census.add(b.records, ch.next.NextKey)
 	return nil
 }
 
@@ -240,7 +244,7 @@ func (ch *change) number(ctx context.Context, records []encoded) error {
 			ids[i] = strconv.FormatUint(ch.next.NextNumber, 10)
 			ch.next.NextNumber++
 		}
-		keys, err := ch.base.keysOf(ctx, ids)
+		keys, err := ch.keysOf(ctx, ids)
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package adapter
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/bisectdb/bisectdb/bisect"
-	"github.com/bisectdb/bisectdb/bisect/parallel"
 	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -31,20 +29,6 @@ func (st *state) keyOf(id string) (key uint64, err error) {
 		return 0, nil
 	}
 	return key, err
-}
-
-// keysOf is keyOf for many IDs, on all cores.
-func (st *state) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
-	const perTask = 256
-	keys := make([]uint64, len(ids))
-	return keys, parallel.Chunks(ctx, len(ids), perTask, func(start, end int) (err error) {
-		for i := start; i < end && err == nil; i++ {
-			if err = ctx.Err(); err == nil {
-				keys[i], err = st.keyOf(ids[i])
-			}
-		}
-		return err
-	})
 }
 
 func (st *state) decodeKey(payload []byte) (uint64, error) {

@@ -111,7 +111,7 @@ func (ch *change) upsert(ctx context.Context, records []encoded) error {
 			doubtful = append(doubtful, r.id)
 		}
 	}
-	old, err := ch.base.keysOf(ctx, doubtful)
+	old, err := ch.keysOf(ctx, doubtful)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (c *Collection) Delete(ctx context.Context, ids ...string) error {
 	return c.writing(ctx, func(ctx context.Context) error {
 		ch := c.newChange()
 		ids := slices.Compact(slices.Sorted(slices.Values(ids)))
-		keys, err := ch.base.keysOf(ctx, ids)
+		keys, err := ch.keysOf(ctx, ids)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -43,6 +44,34 @@ func TestLoadNumbersRecordsWithoutIDs(t *testing.T) {
 	f.reopen(t)
 	expectLoaded(t, f.Collection, sourceOf(point("", 30), point("1", 1), point("x", 1), point("x", 2)), adapter.Loaded{Stored: 4, Replaced: 1, Repeated: 1})
 	expectRecords(t, f.Collection, point("0", 10), point("1", 1), point("2", 20), point("3", -3), point("4", 30), point("x", 2))
+}
+
+// Such a load looks up only the IDs that it has stored itself, until another writer adds one.
+func TestALoadIntoAnEmptyCollectionKnowsEveryIDInUse(t *testing.T) {
+	number := func(i int) string { return strconv.Itoa(loadBatch - 2 + i) } // of those after the first batch's
+	for _, interrupted := range []bool{false, true} {
+		f := newFixture(t)
+		first := append(slices.Repeat([]plugin.Record{point("", 0)}, loadBatch-2), point("x", 0), point(number(0), -1))
+		second := []plugin.Record{point("7", -2), point("x", -3), point("y", -4), point("", -5)}
+		_, err := f.Load(t.Context(), adapter.Source{Records: func(yield func(plugin.Record, error) bool) {
+			for i, r := range slices.Concat(first, second) {
+				if i == len(first) && interrupted {
+					upsert(t, f.Collection, point("y", 0))
+				}
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}})
+		if info, infoErr := f.Info(); err != nil || infoErr != nil || info.Records != loadBatch+2 {
+			t.Fatalf("interrupted %v: %d records, %v, %v", interrupted, info.Records, err, infoErr)
+		}
+		for i, id := range []string{number(0), "7", "x", "y", number(1)} {
+			if got, err := f.Get(t.Context(), id); err != nil || got.Vector[0] != float32(-1-i) {
+				t.Errorf("interrupted %v: %q is %v, %v", interrupted, id, got.Vector, err)
+			}
+		}
+	}
 }
 
 func TestLoadResumesByName(t *testing.T) {
