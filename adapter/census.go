@@ -2,9 +2,12 @@ package adapter
 
 import "hash/maphash"
 
+// mostInCensus keeps a census under about 80 MB.
+const mostInCensus = 2_000_000
+
 // A census has the hash of every ID in a collection, so that a new ID needs no look-up in Badger.
-// A load keeps one from when it finds the collection empty until another writer adds a record.
-// A nil census knows nothing.
+// A load keeps one from when it finds the collection empty until it is full, or another writer adds
+// a record. A nil census knows nothing.
 type census struct {
 	seed    maphash.Seed
 	hashes  map[uint64]struct{}
@@ -16,7 +19,7 @@ func (c *census) of(st *state) *census {
 	switch {
 	case st.Count == 0:
 		return &census{maphash.MakeSeed(), map[uint64]struct{}{}, st.NextKey}
-	case c != nil && c.nextKey == st.NextKey:
+	case c != nil && c.nextKey == st.NextKey && len(c.hashes) < mostInCensus:
 		return c
 	}
 	return nil

@@ -7,9 +7,10 @@ import (
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
 )
 
-// Each sample has a short and a whole code of u, its offset from its cell's anchor. With v the query's offset
-// from the same anchor, d² = ‖u‖² + ‖v‖² − 2⟨u,v⟩, and each code bounds ⟨u,v⟩. Offsets keep both
-// the codes and the rounding in proportion to the cell, wherever in space it lies.
+// Each sample has a short and a whole code of u, its offset from its cell's anchor, and in some
+// models a second code between them. With v the query's offset from the same anchor,
+// d² = ‖u‖² + ‖v‖² − 2⟨u,v⟩, and each code bounds ⟨u,v⟩. Offsets keep both the codes and the
+// rounding in proportion to the cell, wherever in space it lies.
 
 // midLevel is the level of a short code that stands for zero.
 const midLevel = 7.5
@@ -18,8 +19,8 @@ const midLevel = 7.5
 // large coordinates buys a finer step for the others.
 var clips = [...]float32{1, 0.9, 0.8, 0.7}
 
-// shortCode writes the 4-bit levels of y, which is u or its first coordinates in the frame. squared
-// is ‖u‖², and zeros is as long as y.
+// shortCode writes the 4-bit levels of y, which is u or its coordinates in the frame, up to where a
+// second code takes over. squared is ‖u‖², and zeros is as long as y.
 func (m *model) shortCode(levels []byte, y, zeros []float32, squared float32) kernel.Side {
 	side := m.nibbleCode(levels, y, zeros, 0, m.codeLevels(), squared)
 	side.Norm = kernel.Floor16(squared)

@@ -72,7 +72,7 @@ func Restore(r io.Reader) (*Index, error) {
 	if in.err != nil {
 		return nil, in.err
 	}
-	if h.Version < oldestVersion || h.Version > savedVersion || firstAxes > h.FrameWidth ||
+	if h.Version < oldestVersion || h.Version > savedVersion || !isSplit(firstAxes, h.FrameWidth) ||
 		int(h.Metric) >= len(metrics) || h.Dimension-1 >= plugin.MaxDimension ||
 		h.FrameWidth > h.Dimension || h.Cells == 0 || uint64(h.Cells)*uint64(h.Cells) > h.TrainedOn || h.TrainedOn > h.Keys {
 		return nil, fmt.Errorf("bisect: not a saved index of version %d to %d", oldestVersion, savedVersion)
@@ -114,10 +114,17 @@ func Restore(r io.Reader) (*Index, error) {
 	return ix, nil
 }
 
+func isSplit(first, width uint32) bool {
+	return first == width || first > 0 && first < width && first%kernel.Lanes == 0
+}
+
 // read fills a cell that has the room for its codes, except for its keys.
 func (c *cell) read(m *model, in *stream, members int) {
 	var h savedCell
-	in.get(&h)
+	if in.get(&h); in.err == nil && (uint64(h.Live) > uint64(members) || uint64(h.DeadWords) > uint64(members+63)/64) {
+		in.err = errors.New("bisect: a saved index has a cell of the wrong size")
+		return
+	}
 	c.keys, c.reaches = make([]uint64, members), slices.Repeat([]float32{noReach}, kernel.Pad(members))
 	c.live, c.radius, c.maxLift, c.dead = int(h.Live), h.Radius, h.MaxLift, read[uint64](in, int(h.DeadWords))
 	if m.metric == plugin.Dot {

@@ -52,6 +52,7 @@ func (w *worker) rescan(s *search, short *kernel.Probe, c, first, n int) {
 	_, before := kernel.Offset(y[:f.first], s.coordinates, anchor)
 	largest, inFrame := kernel.Offset(y[f.first:], s.coordinates[f.first:], anchor[f.first:])
 	w.aimSecond(p, short, y[f.first:], largest, before+inFrame, s.anchorDistances[c], s.drift+f.anchorDrift[c])
+	// Limits only fall, so the scan's still hold.
 	p.Masks, p.Bounds, p.Floor, p.Base = short.Masks, short.Bounds, short.Floor, short.Base
 	kernel.Rescan(blocks, w.kept, groups, n, s.limitsIn(cell).extrasFrom(first), p)
 }

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
@@ -155,4 +158,58 @@ func TestAnIndexSavedInVersion2IsRestored(t *testing.T) {
 		t.Error("the index changed")
 	}
 	checkBounds(t, m, next)
+}
+
+func TestSecondCodesKeepTheRowsThatASampleMustEnter(t *testing.T) {
+	const width = 4
+	for i, shape := range oracle.Shapes {
+		rng := rand.New(rand.NewPCG(*seed, uint64(200+i)))
+		next := shape.Vectors(rng, 37)
+		m := filled(t, metrics[i%len(metrics)], 400, next)
+		useRandomFrame(t, rng, m, 16, 37, 0)
+		source := linked(t, m, width)
+		for range 40 {
+			m.lastKey++
+			m.source.samples[m.lastKey] = Sample{Vector: next()}
+			if err := m.index.Add(t.Context(), source, []uint64{m.lastKey}); err != nil {
+				t.Fatal(err)
+			}
+			enter(t, m, source, []uint64{m.lastKey}, width)
+		}
+		checkRows(t, m, source.rows)
+	}
+}
+
+// The race detector sees only the portable kernels, which must keep off the lanes being filled.
+func TestSecondCodesAreSearchedWhileTheWriterAdds(t *testing.T) {
+	defer kernel.Use(kernel.Use(kernel.Tiers()[len(kernel.Tiers())-1]))
+	rng := rand.New(rand.NewPCG(*seed, 21))
+	next := shapeNamed("gaussian").Vectors(rng, 40)
+	m := filled(t, plugin.Dot, 100, next)
+	useRandomFrame(t, rng, m, 16, 32, 0)
+	for range 20 {
+		before, snapshot, queries := memorySource{maps.Clone(m.source.samples)}, m.index.Snapshot(), []Query{{Vector: next(), K: 50}}
+		var search sync.WaitGroup
+		search.Go(func() {
+			hits, err := snapshot.Search(t.Context(), &before, queries...)
+			expectScan(t, plugin.Dot, before.samples, queries, hits, err)
+		})
+		err := m.Add(Sample{ID: fmt.Sprint("new", m.lastKey), Vector: next()})
+		if search.Wait(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestASavedIndexWithAnImpossibleSplitIsRefused(t *testing.T) {
+	rng := rand.New(rand.NewPCG(*seed, 22))
+	m := filled(t, plugin.L2, 300, shapeNamed("gaussian").Vectors(rng, 50))
+	useRandomFrame(t, rng, m, 16, 48, 0)
+	index := saved(t, m)
+	for _, first := range []byte{0, 8, 40, 64} {
+		index[binary.Size(savedHeader{})] = first
+		if _, err := Restore(bytes.NewReader(index)); err == nil {
+			t.Errorf("an index split after 16 axes was restored as if after %d", first)
+		}
+	}
 }

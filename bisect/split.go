@@ -43,7 +43,7 @@ func (t *trainer) chooseSplit(ctx context.Context, m *model) (*model, error) {
 
 func (t *trainer) splitCost(narrow, wide trial) float64 {
 	secondBytes := kernel.BlockBytes(groupsFor(wide.frame.width-narrow.frame.width)) / kernel.Lanes
-	if narrow.frame.width%kernel.Lanes != 0 || !t.fitsInMemory(narrow.blockBytes(1)/kernel.Lanes+secondBytes) {
+	if narrow.frame.width%kernel.Lanes != 0 || !t.staysCompact(narrow.blockBytes(1)/kernel.Lanes+secondBytes) {
 		return math.Inf(1)
 	}
 	// Survivors gather in a few cells, so a block is about as likely to have one as half as many
@@ -53,9 +53,9 @@ func (t *trainer) splitCost(narrow, wide trial) float64 {
 	return wide.cost - wide.scanCost + narrow.scanCost + rescanned*float64(secondCost)*float64(t.trainedOn)
 }
 
-// fitsInMemory reports whether an index with that many bytes of 4-bit codes a sample would be small,
-// or at most half the size of its vectors.
-func (t *trainer) fitsInMemory(codeBytes int) bool {
-	const small, bookkeepingBytes = 32 << 20, 28
-	return codeBytes+t.wholeBytes()+bookkeepingBytes <= 2*t.dimension+small/t.trainedOn
+// staysCompact reports whether an index with that many bytes of 4-bit codes a sample would be within
+// half the size of its vectors, plus an allowance.
+func (t *trainer) staysCompact(codeBytes int) bool {
+	const allowance, bookkeepingBytes = 32 << 20, 28
+	return codeBytes+t.wholeBytes()+bookkeepingBytes <= 2*t.dimension+allowance/t.trainedOn
 }

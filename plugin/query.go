@@ -45,7 +45,7 @@ type RuledOut struct {
 	Filter    int `json:"filter"`    // not eligible for this query
 	Ball      int `json:"ball"`      // the triangle inequality
 	Bisector  int `json:"bisector"`  // on the far side of a bisector
-	Frame     int `json:"frame"`     // the short code
+	Frame     int `json:"frame"`     // the short code, and any second one
 	Code      int `json:"code"`      // the code of the whole vector
 	Threshold int `json:"threshold"` // still untested when a threshold ended the search
 }

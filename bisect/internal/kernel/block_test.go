@@ -84,6 +84,8 @@ func TestRescanAddsToTheBlocksThatWereKeptAndToNoOthers(t *testing.T) {
 			c := newScanCase(rng, round, 1+rng.IntN(30*Lanes))
 			p := c.probe(t, rng)
 			p.keepFirst(c.n)
+			kept := rng.IntN(c.n)
+			p.Masks[kept/64] |= 1 << (kept % 64)
 			for i := range p.Bounds {
 				p.Bounds[i] = 500 * small(rng)
 			}

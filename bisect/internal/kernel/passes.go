@@ -39,7 +39,7 @@ func scansBy(wide, single scanPass) scanFunc {
 }
 
 func rescanBy(pass rescanPass) rescanFunc {
-	return func(blocks []byte, list []uint32, groups int, extra []float32, p *Probe) {
+	return func(blocks []byte, list []uint32, groups, _ int, extra []float32, p *Probe) {
 		pass(&blocks[0], list, rescanLead(groups), groups, unsafe.SliceData(extra), p)
 	}
 }

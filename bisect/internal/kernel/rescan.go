@@ -2,7 +2,7 @@ package kernel
 
 import "slices"
 
-type rescanFunc func(blocks []byte, list []uint32, groups int, extra []float32, p *Probe)
+type rescanFunc func(blocks []byte, list []uint32, groups, n int, extra []float32, p *Probe)
 
 // KeptBlocks returns, in buffer, the blocks that have a bit set in masks. It starts fetching the
 // first few from blocks, for [Rescan].
@@ -27,18 +27,19 @@ func KeptBlocks(buffer []uint32, masks []uint64, blocks []byte, groups int) []ui
 func rescanLead(groups int) int { return 1 + 2048/BlockBytes(groups) }
 
 // Rescan follows a [Scan] of n samples with more of their codes, which are in blocks. In the blocks
-// that list names, in ascending order, it adds the probe's bounds to those that the scan left in it,
-// and keeps samples by the sums.
+// that list names, at least one and in ascending order, it adds the probe's bounds to those that the
+// scan left in it, and keeps samples by the sums.
 func Rescan(blocks []byte, list []uint32, groups, n int, extra []float32, p *Probe) {
 	p.checkRoom(groups, n, extra)
-	active.rescan(blocks[:Pad(n)/Lanes*BlockBytes(groups)], list, groups, extra, p)
+	_ = p.Bounds[:Pad(n)][list[len(list)-1]*Lanes]
+	active.rescan(blocks[:Pad(n)/Lanes*BlockBytes(groups)], list, groups, n, extra, p)
 	p.keepFirst(n)
 }
 
-func rescanGo(blocks []byte, list []uint32, groups int, extra []float32, p *Probe) {
+func rescanGo(blocks []byte, list []uint32, groups, n int, extra []float32, p *Probe) {
 	for _, block := range list {
-		for lane := range Lanes {
-			i := int(block)*Lanes + lane
+		start := int(block) * Lanes
+		for i := start; i < min(start+Lanes, n); i++ {
 			p.settle(i, p.Bounds[i]+p.bound(blocks, groups, i), extra)
 		}
 	}
