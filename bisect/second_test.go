@@ -160,24 +160,28 @@ func TestAnIndexSavedInVersion2IsRestored(t *testing.T) {
 	checkBounds(t, m, next)
 }
 
+// Long samples lie alone, so their rows reach much farther than a search from a short one looks.
 func TestSecondCodesKeepTheRowsThatASampleMustEnter(t *testing.T) {
 	const width = 4
-	for i, shape := range oracle.Shapes {
-		rng := rand.New(rand.NewPCG(*seed, uint64(200+i)))
-		next := shape.Vectors(rng, 37)
-		m := filled(t, metrics[i%len(metrics)], 400, next)
-		useRandomFrame(t, rng, m, 16, 37, 0)
-		source := linked(t, m, width)
-		for range 40 {
-			m.lastKey++
-			m.source.samples[m.lastKey] = Sample{Vector: next()}
-			if err := m.index.Add(t.Context(), source, []uint64{m.lastKey}); err != nil {
-				t.Fatal(err)
-			}
-			enter(t, m, source, []uint64{m.lastKey}, width)
-		}
-		checkRows(t, m, source.rows)
+	rng := rand.New(rand.NewPCG(*seed, 20))
+	noise := shapeNamed("gaussian").Vectors(rng, 37)
+	next := func() []float32 {
+		v := noise()
+		scaleInto(v, v, math.Exp(rng.NormFloat64()))
+		return v
 	}
+	m := filled(t, plugin.L2, 700, next)
+	useRandomFrame(t, rng, m, 16, 37, 0)
+	source := linked(t, m, width)
+	for range 40 {
+		m.lastKey++
+		m.source.samples[m.lastKey] = Sample{Vector: next()}
+		if err := m.index.Add(t.Context(), source, []uint64{m.lastKey}); err != nil {
+			t.Fatal(err)
+		}
+		enter(t, m, source, []uint64{m.lastKey}, width)
+	}
+	checkRows(t, m, source.rows)
 }
 
 // The race detector sees only the portable kernels, which must keep off the lanes being filled.
