@@ -46,9 +46,9 @@ func (t *trainer) splitCost(narrow, wide trial) float64 {
 	if narrow.frame.width%kernel.Lanes != 0 || !t.staysCompact(narrow.blockBytes(1)/kernel.Lanes+secondBytes) {
 		return math.Inf(1)
 	}
-	// Survivors gather in a few cells, so a block is about as likely to have one as half as many
-	// scattered samples are. Its second codes are read out of order, and for one search at a time.
-	rescanned := narrow.scanned * (1 - math.Pow(1-narrow.refined/narrow.scanned, kernel.Lanes/2))
+	// Survivors gather in a few cells, so fewer blocks have one than chance would give. The curve is
+	// fitted to image and text vectors. Second codes are read out of order, and for one search at a time.
+	rescanned := narrow.scanned * min(1, 2*math.Pow(narrow.refined/narrow.scanned, 0.7))
 	secondCost := secondBytes*3/2 + 36
 	return wide.cost - wide.scanCost + narrow.scanCost + rescanned*float64(secondCost)*float64(t.trainedOn)
 }

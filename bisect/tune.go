@@ -91,7 +91,7 @@ func (t *trainer) chooseCode(ctx context.Context, radii []float64) (trial, error
 	if err != nil {
 		return trial{}, err
 	}
-	best, previous := plain, math.Inf(1)
+	best := plain
 	for _, width := range widths {
 		mixed, err := t.mix(ctx, t.axes[:width*t.stride])
 		if err != nil {
@@ -103,10 +103,9 @@ func (t *trainer) chooseCode(ctx context.Context, radii []float64) (trial, error
 		}
 		if t.framed = append(t.framed, framed); framed.cost < best.cost {
 			best = framed
-		} else if framed.cost > previous && best.frame != nil {
+		} else if best.frame != nil && width >= 2*best.frame.width { // as far as a second code may pay
 			break
 		}
-		previous = framed.cost
 	}
 	if best.cost > plain.cost*(1-leastFrameSaving) {
 		best = plain
