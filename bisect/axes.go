@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	axisPoints = 16384
+	axisPoints = 8192
 	axisRounds = 3
 )
 

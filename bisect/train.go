@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	leastForCells   = 256 // samples; fewer share one cell
-	pointsPerAnchor = 40  // in the training sample
+	leastForCells   = 256   // samples; fewer share one cell
+	pointsPerAnchor = 40    // in the training sample
+	leastPoints     = 16384 // in it, if there are that many samples
 	trainingBytes   = 96 << 20
 	kMeansRounds    = 8
 )
@@ -71,7 +72,7 @@ func (t *trainer) anchorsWanted() int {
 
 // draw reads the training sample and sets the scale from its median length.
 func (t *trainer) draw(source Source, keys []uint64) error {
-	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), axisPoints), trainingBytes/4/t.stride)
+	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), leastPoints), trainingBytes/4/t.stride)
 	drawn := make([]uint64, size)
 	for i := range drawn { // one from each stretch of the keys, so that drifting data is covered
 		start, end := i*len(keys)/size, (i+1)*len(keys)/size
