@@ -90,6 +90,9 @@ func blockBytes(groups, members int) int {
 	return kernel.Pad(members) / kernel.Lanes * kernel.BlockBytes(groups)
 }
 
+// memberBytes is one member's share of a block.
+func memberBytes(groups int) int { return kernel.BlockBytes(groups) / kernel.Lanes }
+
 // codeBytes gives the sizes of [cell.codes] for that many members.
 func (m *model) codeBytes(members int) [codeKinds]int {
 	return [...]int{m.blockBytes(members), m.secondBytes(members), members * m.wholeBytes()}

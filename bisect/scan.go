@@ -34,11 +34,12 @@ func (w *worker) scan(c int, searches []*search) {
 			next = cell.blocks[w.blockBytes(first+n):]
 		}
 		next = next[:min(len(next), w.blockBytes(scanMembers))]
-		kernel.Scan(cell.blocks[w.blockBytes(first):], next, groups, n, limits.extrasFrom(first), probes)
+		extras := limits.extras[min(first, len(limits.extras)):]
+		kernel.Scan(cell.blocks[w.blockBytes(first):], next, groups, n, extras, probes)
 		w.drain(len(w.queue))
 		for i, s := range searches {
 			if w.secondGroups() > 0 {
-				w.rescan(s, &probes[i], c, first, n)
+				w.rescan(s, &probes[i], c, first, n, extras)
 			}
 			w.collect(s, &probes[i], c, first, n)
 		}
@@ -64,8 +65,6 @@ func (s *search) limitsIn(c *cell) limits {
 	}
 	return limits{floor: s.limit}
 }
-
-func (l limits) extrasFrom(member int) []float32 { return l.extras[min(member, len(l.extras)):] }
 
 func (l *limits) of(member uint32) float32 {
 	if l.extras == nil {

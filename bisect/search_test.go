@@ -207,17 +207,11 @@ func TestRestoredIndexAnswersAndGrows(t *testing.T) {
 		rng := rand.New(rand.NewPCG(*seed, 3))
 		next := shapeNamed("falling variance").Vectors(rng, 35)
 		m := filled(t, metric, 3500, next)
-		var saved bytes.Buffer
-		if err := m.index.Snapshot().Save(&saved); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Restore(bytes.NewReader(saved.Bytes()[:saved.Len()-1])); err == nil {
+		index := saved(t, m)
+		if _, err := Restore(bytes.NewReader(index[:len(index)-1])); err == nil {
 			t.Error("an index cut short was restored")
 		}
-		var err error
-		if m.index, err = Restore(&saved); err != nil {
-			t.Fatal(err)
-		}
+		restore(t, m, index)
 		if err := m.Add(Sample{ID: "7", Vector: next()}, Sample{ID: "new", Vector: next()}); err != nil {
 			t.Fatal(err)
 		}

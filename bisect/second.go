@@ -41,9 +41,9 @@ func (m *model) aimSecond(p, short *kernel.Probe, y []float32, largest, inFrame,
 }
 
 // rescan checks the second codes of what a probe kept, out of the n members of cell c from first on.
-func (w *worker) rescan(s *search, short *kernel.Probe, c, first, n int) {
-	cell, groups := &w.cells[c], w.secondGroups()
-	blocks := cell.second[w.secondBytes(first):]
+// It keeps to the limits and extras of that scan.
+func (w *worker) rescan(s *search, short *kernel.Probe, c, first, n int, extras []float32) {
+	blocks, groups := w.cells[c].second[w.secondBytes(first):], w.secondGroups()
 	if w.kept = kernel.KeptBlocks(w.kept, short.Masks[:(n+63)/64], blocks, groups); len(w.kept) == 0 {
 		return
 	}
@@ -52,7 +52,6 @@ func (w *worker) rescan(s *search, short *kernel.Probe, c, first, n int) {
 	_, before := kernel.Offset(y[:f.first], s.coordinates, anchor)
 	largest, inFrame := kernel.Offset(y[f.first:], s.coordinates[f.first:], anchor[f.first:])
 	w.aimSecond(p, short, y[f.first:], largest, before+inFrame, s.anchorDistances[c], s.drift+f.anchorDrift[c])
-	// Limits only fall, so the scan's still hold.
 	p.Masks, p.Bounds, p.Floor, p.Base = short.Masks, short.Bounds, short.Floor, short.Base
-	kernel.Rescan(blocks, w.kept, groups, n, s.limitsIn(cell).extrasFrom(first), p)
+	kernel.Rescan(blocks, w.kept, groups, n, extras, p)
 }

@@ -42,8 +42,8 @@ func (t *trainer) chooseSplit(ctx context.Context, m *model) (*model, error) {
 }
 
 func (t *trainer) splitCost(narrow, wide trial) float64 {
-	secondBytes := kernel.BlockBytes(groupsFor(wide.frame.width-narrow.frame.width)) / kernel.Lanes
-	if narrow.frame.width%kernel.Lanes != 0 || !t.staysCompact(narrow.blockBytes(1)/kernel.Lanes+secondBytes) {
+	secondBytes := memberBytes(groupsFor(wide.frame.width - narrow.frame.width))
+	if narrow.frame.width%kernel.Lanes != 0 || !t.staysCompact(memberBytes(narrow.groups())+secondBytes) {
 		return math.Inf(1)
 	}
 	// Survivors gather in a few cells, so fewer blocks have one than chance would give. The curve is

@@ -171,7 +171,7 @@ func (t *trainer) try(ctx context.Context, candidate *model, radii []float64) (t
 	}
 
 	// Whole codes are read out of order, which costs more for each byte and for each code.
-	shortCost, wholeCost := kernel.BlockBytes(m.groups())/kernel.Lanes, m.wholeBytes()*4+900
+	shortCost, wholeCost := memberBytes(m.groups()), m.wholeBytes()*4+900
 	cellCost := 6000 + 20*m.codeLevels() + 4*m.dimension
 	var scanned, refined float64
 	for _, s := range stats {

@@ -25,7 +25,7 @@ type worker struct {
 	order      []int
 
 	probes      [kernel.ProbesPerPass]kernel.Probe
-	secondProbe kernel.Probe // its Code is its own, and the rest is borrowed
+	secondProbe kernel.Probe // writes to the masks and bounds of the probe that it follows
 	scanning    []*search
 	next        int // the cell that will probably be scanned after this one
 	selector    smallest[float32]

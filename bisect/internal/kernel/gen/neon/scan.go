@@ -2,7 +2,7 @@ package main
 
 import "fmt"
 
-// scanAhead is how far ahead a scan prefetches, as on amd64.
+// scanAhead is how far ahead a scan prefetches, in bytes.
 const scanAhead = 8192
 
 type scanner struct {
