@@ -19,21 +19,12 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 	if err := checkKeys(keys, ix.LastKey()); err != nil {
 		return err
 	}
-	s := &ix.current
-	places, lengths := make([]place, len(keys)), make([]struct{ offset, lift float32 }, len(keys))
-	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
-		e.anchorMatrix.SquaredDistances(e.products, e.points, n, e.stride)
-		for i := range n {
-			places[first+i].cell = uint32(s.outliers())
-			if !e.outlier[i] {
-				places[first+i].cell = s.assign(e.products[i*e.anchorMatrix.Stride():][:s.outliers()])
-			}
-		}
-	})
+	places, err := ix.chooseCells(ctx, source, keys)
 	if err != nil {
 		return err
 	}
 
+	s := &ix.current
 	sizes := make([]int, len(s.cells))
 	for c := range sizes {
 		sizes[c] = len(s.cells[c].keys)
@@ -43,6 +34,7 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 		sizes[places[i].cell]++
 	}
 	ix.reserve(sizes)
+	lengths := make([]struct{ offset, lift float32 }, len(keys))
 	err = s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
 		e.encode(s, places[first:first+n])
 		for i := range n {
@@ -53,37 +45,16 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 		return err
 	}
 
+	for c := range s.outliers() {
+		if sizes[c] > len(s.cells[c].keys) {
+			ix.publishGaps(c)
+		}
+	}
 	for i, p := range places {
 		s.cells[p.cell].admit(s.model, keys[i], lengths[i].offset, lengths[i].lift)
 	}
 	s.keys, s.places, s.live = append(s.keys, keys...), append(s.places, places...), s.live+len(keys)
 	return nil
-}
-
-// assign returns the cell of a point at these squared distances from the anchors, and lowers that
-// cell's gaps to allow for it.
-func (s *Snapshot) assign(distances []float32) uint32 {
-	home, cells := nearest(distances), len(distances)
-	own, shrink := distances[home]*(1+s.epsilon), 1-s.epsilon
-	gaps := s.gapsByCell[home*cells:][:cells]
-	for j, other := range distances {
-		if gap := other*shrink - own; gap < loadFloat(&gaps[j]) {
-			lowerFloat(&gaps[j], gap)
-			lowerFloat(&s.gaps[j*cells+home], gap)
-		}
-	}
-	return uint32(home)
-}
-
-// nearest returns the index of the smallest distance.
-func nearest(distances []float32) int {
-	best, least := 0, distances[0]
-	for i, d := range distances {
-		if d < least {
-			best, least = i, d
-		}
-	}
-	return best
 }
 
 // rowsPerProduct is how many points meet a matrix at once: enough to reuse it from the cache, and

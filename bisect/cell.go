@@ -124,10 +124,3 @@ func floatBits(f *float32) *uint32 { return (*uint32)(unsafe.Pointer(f)) }
 func loadFloat(f *float32) float32 { return math.Float32frombits(atomic.LoadUint32(floatBits(f))) }
 
 func storeFloat(f *float32, x float32) { atomic.StoreUint32(floatBits(f), math.Float32bits(x)) }
-
-// lowerFloat atomically sets *f to x if that is smaller.
-func lowerFloat(f *float32, x float32) {
-	for old := loadFloat(f); x < old; old = loadFloat(f) {
-		atomic.CompareAndSwapUint32(floatBits(f), math.Float32bits(old), math.Float32bits(x))
-	}
-}

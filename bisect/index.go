@@ -11,6 +11,8 @@ import (
 type Index struct {
 	current Snapshot
 	strays  int // members of the cells that have moved out of the slabs
+	// gapsByCell is the writer's copy of the gaps, transposed into the order in which Add lowers them.
+	gapsByCell []float32
 }
 
 // A Snapshot is an [Index] as it stood at one moment. It is safe for concurrent use.
@@ -22,8 +24,6 @@ type Snapshot struct {
 	// the cell stays from that bisector. Gaps only fall, which is safe for older snapshots too, so
 	// all share one table and access it atomically.
 	gaps []float32
-	// gapsByCell is gaps transposed, which is the order in which Add reads them.
-	gapsByCell []float32
 
 	keys   []uint64 // ascending, removed ones included
 	places []place  // of each key
@@ -37,8 +37,8 @@ type place struct{ cell, member uint32 }
 
 func newIndex(m *model) *Index {
 	gaps := slices.Repeat([]float32{unbounded}, m.cells()*m.cells())
-	return &Index{current: Snapshot{
-		model: m, cells: make([]cell, m.cells()+1), gaps: gaps, gapsByCell: slices.Clone(gaps),
+	return &Index{gapsByCell: slices.Clone(gaps), current: Snapshot{
+		model: m, cells: make([]cell, m.cells()+1), gaps: gaps,
 		twins: &twins{leaders: map[uint64]uint64{}},
 	}}
 }

@@ -89,7 +89,7 @@ func Restore(r io.Reader) (*Index, error) {
 	s := &ix.current
 	in.get(s.gaps)
 	for i, gap := range s.gaps {
-		s.gapsByCell[i%s.outliers()*s.outliers()+i/s.outliers()] = gap
+		ix.gapsByCell[i%s.outliers()*s.outliers()+i/s.outliers()] = gap
 	}
 	s.keys, s.places = read[uint64](&in, int(h.Keys)), make([]place, h.Keys)
 	sizes := make([]int, len(s.cells))

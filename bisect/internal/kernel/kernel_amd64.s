@@ -3708,6 +3708,58 @@ test138:
 	VZEROUPPER
 	RET
 
+// func leastAVX2(v []float32) (least float32)
+// Requires: AVX, AVX2
+TEXT ·leastAVX2(SB), NOSPLIT, $0-28
+	MOVQ         v_base+0(FP), AX
+	MOVQ         v_len+8(FP), CX
+	XORQ         DX, DX
+	MOVL         $0x7f800000, BX
+	VMOVD        BX, X0
+	VBROADCASTSS X0, Y0
+	JMP          test140
+
+loop139:
+	VMINPS (AX)(DX*4), Y0, Y0
+	ADDQ   $0x08, DX
+
+test140:
+	CMPQ         DX, CX
+	JB           loop139
+	VEXTRACTF128 $0x01, Y0, X1
+	VMINPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VMINPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VMINPS       X1, X0, X0
+	VMOVSS       X0, least+24(FP)
+	VZEROUPPER
+	RET
+
+// func lowerAVX2(dst []float32, v []float32, scale float32, offset float32)
+// Requires: AVX, FMA3
+TEXT ·lowerAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         v_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	VBROADCASTSS scale+48(FP), Y0
+	VBROADCASTSS offset+52(FP), Y1
+	JMP          test142
+
+loop141:
+	VMOVUPS     (CX)(BX*4), Y2
+	VFMSUB213PS Y1, Y0, Y2
+	VMINPS      (AX)(BX*4), Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test142:
+	CMPQ BX, DX
+	JB   loop141
+	VZEROUPPER
+	RET
+
 // func prefetchRows(codes []byte, stride int, rows []uint32)
 // Requires: MMX+
 TEXT ·prefetchRows(SB), NOSPLIT, $0-56
@@ -3716,28 +3768,28 @@ TEXT ·prefetchRows(SB), NOSPLIT, $0-56
 	MOVQ rows_base+32(FP), DX
 	MOVQ rows_len+40(FP), BX
 	XORQ SI, SI
-	JMP  test140
+	JMP  test144
 
-loop139:
+loop143:
 	MOVLQZX (DX)(SI*4), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
 	LEAQ    (DI)(AX*1), R8
 	ANDQ    $-64, DI
-	JMP     test142
+	JMP     test146
 
-loop141:
+loop145:
 	PREFETCHT0 (DI)
 	ADDQ       $0x40, DI
 
-test142:
+test146:
 	CMPQ DI, R8
-	JB   loop141
+	JB   loop145
 	ADDQ $0x01, SI
 
-test140:
+test144:
 	CMPQ SI, BX
-	JB   loop139
+	JB   loop143
 	RET
 
 // func exactSquaresAVX2(a []float32, b []float32, scaleA float64, scaleB float64) (sums [16]float64)
@@ -3753,9 +3805,9 @@ TEXT ·exactSquaresAVX2(SB), NOSPLIT, $0-192
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORQ         BX, BX
-	JMP          test144
+	JMP          test148
 
-loop143:
+loop147:
 	VCVTPS2PD (AX)(BX*4), Y6
 	VCVTPS2PD (CX)(BX*4), Y7
 	VMULPD    Y0, Y6, Y6
@@ -3786,9 +3838,9 @@ loop143:
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x10, BX
 
-test144:
+test148:
 	CMPQ    BX, DX
-	JB      loop143
+	JB      loop147
 	LEAQ    sums_0+64(FP), AX
 	VMOVUPD Y2, (AX)
 	VMOVUPD Y3, 32(AX)
@@ -3808,9 +3860,9 @@ TEXT ·exactDotAVX2(SB), NOSPLIT, $0-176
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   BX, BX
-	JMP    test146
+	JMP    test150
 
-loop145:
+loop149:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD (CX)(BX*4), Y5
 	VMULPD    Y5, Y4, Y4
@@ -3829,9 +3881,9 @@ loop145:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      $0x10, BX
 
-test146:
+test150:
 	CMPQ    BX, DX
-	JB      loop145
+	JB      loop149
 	LEAQ    sums_0+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)

@@ -27,6 +27,8 @@ type Tier struct {
 	wordOffset      func(dst []int16, a, b []float32, scale float32)
 	codeDots        func(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
 	prefetch        func(codes []byte, stride int, rows []uint32)
+	least           func(v []float32) float32
+	lower           func(dst, v []float32, scale, offset float32)
 	exactSquares    func(a, b []float32, scaleA, scaleB float64) [Lanes]float64
 	exactDot        func(a, b []float32) [Lanes]float64
 	raise           func(lower, toY, toX []float32, next *float32, p *Pivot) float32
@@ -43,6 +45,8 @@ var portable = Tier{
 	wordOffset:   wordOffsetGo,
 	codeDots:     codeDotsGo,
 	prefetch:     func([]byte, int, []uint32) {},
+	least:        leastGo,
+	lower:        lowerGo,
 	exactSquares: exactSquaresGo,
 	exactDot:     exactDotGo,
 	raise:        raiseGo,

@@ -17,6 +17,8 @@ func assemblyTiers() []Tier {
 		wordOffset:   wordOffsetAVX2,
 		codeDots:     codeDotsAVX2,
 		prefetch:     prefetchRows,
+		least:        leastAVX2,
+		lower:        lowerAVX2,
 		exactSquares: exactSquaresAVX2,
 		exactDot:     exactDotAVX2,
 		raise:        raiseAVX2,
@@ -65,6 +67,9 @@ func wordOffsetAVX512(dst []int16, a, b []float32, scale float32)
 func codeDotsAVX2(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
 func codeDotsAVX512(dst []int32, codes []byte, stride int, rows []uint32, v []int16)
 func prefetchRows(codes []byte, stride int, rows []uint32)
+
+func leastAVX2(v []float32) (least float32)
+func lowerAVX2(dst, v []float32, scale, offset float32)
 
 func exactSquaresAVX2(a, b []float32, scaleA, scaleB float64) (sums [Lanes]float64)
 func exactDotAVX2(a, b []float32) (sums [Lanes]float64)

@@ -46,6 +46,8 @@ func main() {
 		s.codeDots()
 		s.raise()
 	}
+	avx2.least()
+	avx2.lower()
 	prefetchRows()
 	exactSquares()
 	exactDot()
