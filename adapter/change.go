@@ -31,14 +31,20 @@ func (c *Collection) newChange() *change { return &change{base: c.current, next:
 // keysOf is [state.keyOf] for many IDs, on all cores.
 func (ch *change) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
 	const perTask = 256
+	var doubtful []int
+	for i, id := range ids {
+		if ch.census.mayHave(id) {
+			doubtful = append(doubtful, i)
+		}
+	}
 	keys := make([]uint64, len(ids))
-	return keys, parallel.Chunks(ctx, len(ids), perTask, func(start, end int) (err error) {
-		for i := start; i < end && err == nil; i++ {
-			if err = ctx.Err(); err == nil && ch.census.mayHave(ids[i]) {
-				keys[i], err = ch.base.keyOf(ids[i])
+	return keys, parallel.Chunks(ctx, len(doubtful), perTask, func(start, end int) (err error) {
+		for _, i := range doubtful[start:end] {
+			if keys[i], err = ch.base.keyOf(ids[i]); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 

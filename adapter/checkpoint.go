@@ -58,6 +58,9 @@ func (c *Collection) saveIndex(ctx context.Context, share int) error {
 	})
 }
 
+// chunksPerCommit makes commits of 16 MiB, in whose time the sync itself hardly counts.
+const chunksPerCommit = 32
+
 // A chunkWriter stores a stream as a checkpoint, which comes into force when it is closed.
 type chunkWriter struct {
 	codec.Checkpoint
@@ -78,7 +81,7 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 		if w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]; len(w.chunk) == size {
 			w.endChunk()
 		}
-		if len(w.pending) == 8 {
+		if len(w.pending) == chunksPerCommit {
 			if err := w.storage.write(w.ctx, w.pending...); err != nil {
 				return 0, err
 			}

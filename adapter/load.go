@@ -234,8 +234,10 @@ func (ch *change) number(ctx context.Context, records []encoded) error {
 	named := map[string]bool{}
 	var waiting []*encoded
 	for i, r := range records {
-		if named[r.id] = true; r.id == "" {
+		if r.id == "" {
 			waiting = append(waiting, &records[i])
+		} else {
+			named[r.id] = true
 		}
 	}
 	for len(waiting) > 0 {

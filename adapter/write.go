@@ -87,7 +87,7 @@ type encoded struct {
 	id       string
 	payload  []byte
 	metadata map[string]any
-	fresh    bool // its ID is known not to be stored
+	fresh    bool // its ID is neither stored nor that of another record in its batch
 }
 
 // encode takes a record that has been checked.
@@ -103,11 +103,13 @@ func (c *Collection) encode(r plugin.Record) (encoded, error) {
 func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	last := make(map[string]int, len(records))
 	for i, r := range records {
-		last[r.id] = i
+		if !r.fresh {
+			last[r.id] = i
+		}
 	}
 	var doubtful []string
 	for i, r := range records {
-		if last[r.id] == i && !r.fresh {
+		if !r.fresh && last[r.id] == i {
 			doubtful = append(doubtful, r.id)
 		}
 	}
@@ -117,10 +119,9 @@ func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	}
 	for i, r := range records {
 		switch {
-		case last[r.id] != i:
 		case r.fresh:
 			ch.add(r, 0)
-		default:
+		case last[r.id] == i:
 			ch.add(r, old[0])
 			old = old[1:]
 		}
