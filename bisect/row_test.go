@@ -68,13 +68,6 @@ func linked(t *testing.T, m *Memory, width int) *countingSource {
 	return source
 }
 
-// withoutRereading makes each measurement a read, until the test ends.
-func withoutRereading(t *testing.T) {
-	usual := rereadFloats
-	rereadFloats = 0
-	t.Cleanup(func() { rereadFloats = usual })
-}
-
 func TestRowsOfOneCellShareTheirReads(t *testing.T) {
 	const n = 4000
 	m := filled(t, plugin.L2, n, oracle.Shapes[0].Vectors(rand.New(rand.NewPCG(*seed, 4)), 3))
@@ -84,7 +77,6 @@ func TestRowsOfOneCellShareTheirReads(t *testing.T) {
 }
 
 func TestRowsNearManyCopiesReadFewOfThem(t *testing.T) {
-	withoutRereading(t)
 	const n = 1000
 	next := oracle.Shapes[0].Vectors(rand.New(rand.NewPCG(*seed, 5)), 48)
 	i := 0
@@ -131,7 +123,6 @@ func TestARowEndsASearchNearItsSample(t *testing.T) {
 
 // Short vectors among noise are within the reach of every row, until they have filled it.
 func TestSamplesNearTheMeanEnterRowsWithFewReads(t *testing.T) {
-	withoutRereading(t)
 	const n, added, width = 500, 200, 4
 	for _, c := range []struct {
 		length float32

@@ -22,7 +22,8 @@ type twinRun struct {
 }
 
 // measureForRow is like measure, but reads no sample known to be a twin of the one before.
-func (w *worker) measureForRow(s *search, c candidate, run *twinRun) Hit {
+func (w *worker) measureForRow(s *search, c candidate) Hit {
+	run := &w.twinRun
 	follows := run.leader != 0 && c.lower == run.lower
 	if follows && w.twins.leader(c.key) == run.leader {
 		return Hit{Key: c.key, Distance: run.distance}
@@ -40,16 +41,17 @@ func (w *worker) measureForRow(s *search, c candidate, run *twinRun) Hit {
 // width + 2 copies of it came before. Each other sample, even one of those copies, has then been offered
 // more of them than its row can list, so its reach ends at them. Without this, every zero vector
 // added to a collection of noise would be measured against all of it.
-func (w *worker) isSpare(s *search, candidates []candidate) bool {
-	wanted, zero := s.K+1, s.loosen(0)
+func (w *worker) isSpare(s *search) bool {
+	candidates, wanted, zero := s.candidates, s.K+1, s.loosen(0)
 	if len(candidates) < wanted || candidates[wanted-1].lower > zero {
 		return false
 	}
+	w.twinRun.leader = 0
 	for _, c := range candidates {
 		if c.key >= s.Self {
 			continue
 		}
-		if c.lower > zero || w.measureForRow(s, c, &w.twinRun).Distance > 0 {
+		if c.lower > zero || w.measureForRow(s, c).Distance > 0 {
 			return false
 		}
 		if wanted--; wanted == 0 {

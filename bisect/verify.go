@@ -4,117 +4,115 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
 )
-
-// mostCandidates bounds a search's memory when the codes cannot tell samples apart.
-const mostCandidates = 2048
-
-// refine checks members of cell c against their whole codes, which also give the upper bounds
-// that lower the limit.
-func (w *worker) refine(s *search, c int, members []uint32) {
-	cell, size := &w.cells[c], w.wholeBytes()
-	if at := (run{search: s, cell: c}); at != w.sighted {
-		w.sighted, w.seen = at, w.sight(w.words, s.point, w.anchor(c), s.anchorDistances[c])
-	}
-	w.dots = resized(w.dots, len(members))
-	kernel.CodeDots(w.dots, cell.whole, size, members, w.words)
-	limits := s.limitsIn(cell)
-	for i, member := range members {
-		side := (*wholeSide)(cell.whole[int(member+1)*size-wholeSideBytes:])
-		lower, upper := w.seen.bounds(side, w.dots[i], limits.of(member))
-		if s.lifted {
-			lower, upper = lower-cell.lifts[member], upper-cell.lifts[member]*(1-0x1p-18)
-		}
-		reached := s.enterBelow > 0 && lower <= cell.reaches[member] && s.mayEnter(cell, member)
-		if lower > s.limit && !reached || cell.keys[member] == s.Self {
-			continue
-		}
-		w.propose(s, candidate{lower, reached, cell.keys[member]})
-		if s.uppers.offer(upper) && s.uppers.full() {
-			s.tighten(float64(s.uppers.largest()))
-		}
-		if upper < s.best.upper {
-			s.best = candidatePlace{place{uint32(c), member}, upper}
-		}
-	}
-	if len(s.candidates)/4-mostCandidates/4 > s.K {
-		w.verify(s)
-	}
-}
-
-func (w *worker) propose(s *search, c candidate) {
-	if s.candidates = append(s.candidates, c); c.reached {
-		w.noteReached(s)
-	}
-}
-
-// mayEnter reports whether a member's row is one that this search must look after.
-func (s *search) mayEnter(cell *cell, member uint32) bool {
-	if cell.keys[member] >= s.enterBelow || s.spare {
-		return false
-	}
-	return cell.reaches[member] > s.loosen(0) || s.holdersOnly && cell.reaches[member] != noReach
-}
-
-// takeAll makes candidates of all eligible members of a cell, for when no bound applies.
-func (w *worker) takeAll(s *search, c int) {
-	cell := &w.cells[c]
-	take := func(member uint32) {
-		if key := cell.keys[member]; !cell.isDead(member) && s.eligible(key) {
-			w.propose(s, candidate{-math.MaxFloat32, s.mayEnter(cell, member), key})
-		}
-	}
-	if s.listed != nil {
-		for _, member := range s.listed[s.starts[c]:s.starts[c+1]] {
-			take(member)
-		}
-	} else {
-		for member := range cell.keys {
-			take(uint32(member))
-		}
-	}
-	w.verify(s)
-}
 
 // verify measures the candidates that can still be in the answer, most promising first, so that
 // exact distances lower the limit for the others.
 func (w *worker) verify(s *search) {
-	candidates := slices.DeleteFunc(s.candidates, func(c candidate) bool { return c.lower > s.limit && !c.reached })
-	s.candidates = candidates[:0]
-	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.lower, b.lower) })
-	w.twinRun.leader = 0
-	if s.enterBelow > 0 && !s.holdersOnly && !s.spare && w.isSpare(s, candidates) {
+	w.rank(s)
+	w.measureInTurn(s)
+}
+
+// verifyAll is verify for every search. Those of a group often want the same samples, so they share
+// their reads for two rounds. The first brings each limit to about its final value, and the second
+// leaves little but copies of one vector.
+func (w *worker) verifyAll() {
+	for i := range w.searches {
+		w.rank(&w.searches[i])
+	}
+	if len(w.searches) > 1 && !w.searches[0].holdersOnly {
+		w.measureTogether()
+		w.measureTogether()
+	}
+	for i := range w.searches {
+		w.measureInTurn(&w.searches[i])
+	}
+}
+
+func (s *search) needs(c candidate) bool { return c.lower <= s.limit || c.reached }
+
+// prune drops the candidates that the limit has since ruled out.
+func (s *search) prune() {
+	s.candidates = slices.DeleteFunc(s.candidates, func(c candidate) bool { return !s.needs(c) })
+}
+
+// rank leaves a search with the candidates that it needs, lowest bound first.
+func (w *worker) rank(s *search) {
+	s.prune()
+	slices.SortFunc(s.candidates, func(a, b candidate) int { return cmp.Compare(a.lower, b.lower) })
+	if s.enterBelow > 0 && !s.holdersOnly && !s.spare && w.isSpare(s) {
 		s.spare, s.reached = true, nil
-		for i := range candidates {
-			candidates[i].reached = false
+		for i := range s.candidates {
+			s.candidates[i].reached = false
 		}
 	}
+}
+
+// A request is a search's wish to have a candidate measured.
+type request struct {
+	key     uint64
+	search  int32
+	reached bool
+}
+
+// measureTogether deals with each search's next k candidates, and reads each sample once.
+func (w *worker) measureTogether() {
+	requests := w.requests[:0]
+	for i := range w.searches {
+		s := &w.searches[i]
+		s.prune()
+		n := min(s.keeper.k(), len(s.candidates))
+		for _, c := range s.candidates[:n] {
+			requests = append(requests, request{c.key, int32(i), c.reached})
+		}
+		s.candidates = slices.Delete(s.candidates, 0, n)
+	}
+	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(a.key, b.key) })
+	w.requests = requests
+	var sample Sample
+	for i := 0; i < len(requests) && w.going(i); i++ {
+		r := requests[i]
+		if i == 0 || r.key != requests[i-1].key {
+			if sample, w.err = w.source.Sample(r.key, w.vector); w.err != nil {
+				return
+			}
+		}
+		s := &w.searches[r.search]
+		s.accept(s.hit(r.key, sample), r.reached)
+	}
+}
+
+// measureInTurn deals with all of a search's candidates, which have been ranked.
+func (w *worker) measureInTurn(s *search) {
+	candidates := s.candidates
+	s.candidates, w.twinRun.leader = candidates[:0], 0
 	for i, c := range candidates {
 		switch {
 		case !w.going(i):
 			return
+		case !s.needs(c):
 		case s.holdersOnly:
 			if c.reached {
 				s.reached = append(s.reached, Neighbour{Key: c.key})
 			}
-		case c.lower <= s.limit || c.reached:
-			var hit Hit
-			if s.forRow {
-				hit = w.measureForRow(s, c, &w.twinRun)
-			} else {
-				hit, _ = w.measure(s, c.key)
-			}
-			s.stats.Distances++
-			if !s.forRow || hit.Distance < s.keeper.bound() {
-				s.keeper.offer(hit)
-				s.tightenToKept()
-			}
-			if c.reached {
-				s.reached = append(s.reached, Neighbour{c.key, euclidean(s.ruler.metric, hit.Distance)})
-			}
+		case s.forRow:
+			s.accept(w.measureForRow(s, c), c.reached)
+		default:
+			hit, _ := w.measure(s, c.key)
+			s.accept(hit, c.reached)
 		}
+	}
+}
+
+// accept takes in a candidate that has been measured.
+func (s *search) accept(hit Hit, reached bool) {
+	s.stats.Distances++
+	if !s.forRow || hit.Distance < s.keeper.bound() {
+		s.keeper.offer(hit)
+		s.tightenToKept()
+	}
+	if reached {
+		s.reached = append(s.reached, Neighbour{hit.Key, euclidean(s.ruler.metric, hit.Distance)})
 	}
 }
 
@@ -126,5 +124,9 @@ func (w *worker) measure(s *search, key uint64) (Hit, []float32) {
 		w.err = err
 		return Hit{Distance: math.Inf(1)}, nil
 	}
-	return Hit{Key: key, ID: sample.ID, Distance: s.ruler.to(sample.Vector), Payload: sample.Payload}, sample.Vector
+	return s.hit(key, sample), sample.Vector
+}
+
+func (s *search) hit(key uint64, sample Sample) Hit {
+	return Hit{Key: key, ID: sample.ID, Distance: s.ruler.to(sample.Vector), Payload: sample.Payload}
 }

@@ -40,7 +40,7 @@ type worker struct {
 	dots     []int32
 	vector   []float32
 	twinRun  twinRun
-	rereader rereader
+	requests []request
 
 	reachedRows int // by all the searches, repeats included
 }
@@ -78,7 +78,7 @@ func (w *worker) release() {
 		s := &w.searches[i]
 		s.Query, s.model, s.ruler, s.keeper.hits, s.reached, s.listed = Query{}, nil, ruler{}, nil, nil, nil
 	}
-	w.ctx, w.Snapshot, w.source, w.rereader.Source = nil, nil, nil, nil
+	w.ctx, w.Snapshot, w.source = nil, nil, nil
 	workers.Put(w)
 }
 
@@ -115,12 +115,6 @@ func (w *worker) run() error {
 	w.clearBacklog()
 	w.verifyAll()
 	return w.err
-}
-
-func (w *worker) verifyAll() {
-	for _, i := range w.order {
-		w.verify(&w.searches[i])
-	}
 }
 
 // likelyAfter returns the first cell after c that a search cannot yet rule out, or else c.
