@@ -38,10 +38,9 @@ func (w *worker) scan(c int, searches []*search) {
 		kernel.Scan(cell.blocks[w.blockBytes(first):], next, groups, n, extras, probes)
 		w.drain(len(w.queue))
 		for i, s := range searches {
-			if w.secondGroups() > 0 {
-				w.rescan(s, &probes[i], c, first, n, extras)
+			if w.secondGroups() == 0 || w.rescan(s, &probes[i], c, first, n, extras) {
+				w.collect(s, &probes[i], c, first, n)
 			}
-			w.collect(s, &probes[i], c, first, n)
 		}
 		if unlimited {
 			w.drain(len(w.queue))
@@ -80,7 +79,7 @@ func (w *worker) aimAt(p *kernel.Probe, s *search, c int, squared float32) {
 	}
 	y := w.scratch[:kernel.Pad(w.codeLevels())]
 	largest, inFrame := kernel.Offset(y[:min(len(y), w.stride)], from, anchor)
-	if w.fine {
+	if s.inShortCode = inFrame; w.fine {
 		w.aimFine(p, y, largest, squared)
 	} else {
 		w.aim(p, y, largest, inFrame, squared, drift)

@@ -77,6 +77,7 @@ type search struct {
 	point, coordinates, anchorDistances []float32
 
 	drift           float32 // of the coordinates
+	inShortCode     float32 // the squared length of what the search's probe was last aimed with
 	uncoded         bool    // the query is an outlier, so no bound applies
 	lifted          bool
 	dotScale, shift float64 // under dot, score = shift + dotScale·distance

@@ -41,17 +41,17 @@ func (m *model) aimSecond(p, short *kernel.Probe, y []float32, largest, inFrame,
 }
 
 // rescan checks the second codes of what a probe kept, out of the n members of cell c from first on.
-// It keeps to the limits and extras of that scan.
-func (w *worker) rescan(s *search, short *kernel.Probe, c, first, n int, extras []float32) {
+// It keeps to the limits and extras of that scan, and reports whether there was anything to check.
+func (w *worker) rescan(s *search, short *kernel.Probe, c, first, n int, extras []float32) bool {
 	blocks, groups := w.cells[c].second[w.secondBytes(first):], w.secondGroups()
 	if w.kept = kernel.KeptBlocks(w.kept, short.Masks[:(n+63)/64], blocks, groups); len(w.kept) == 0 {
-		return
+		return false
 	}
 	f, p := w.frame, &w.secondProbe
-	y, anchor := w.scratch[:kernel.Pad(f.width)], f.anchor(c)
-	_, before := kernel.Offset(y[:f.first], s.coordinates, anchor)
-	largest, inFrame := kernel.Offset(y[f.first:], s.coordinates[f.first:], anchor[f.first:])
-	w.aimSecond(p, short, y[f.first:], largest, before+inFrame, s.anchorDistances[c], s.drift+f.anchorDrift[c])
+	y := w.scratch[:kernel.Pad(f.width)-f.first]
+	largest, inFrame := kernel.Offset(y, s.coordinates[f.first:], f.anchor(c)[f.first:])
+	w.aimSecond(p, short, y, largest, s.inShortCode+inFrame, s.anchorDistances[c], s.drift+f.anchorDrift[c])
 	p.Masks, p.Bounds, p.Floor, p.Base = short.Masks, short.Bounds, short.Floor, short.Base
 	kernel.Rescan(blocks, w.kept, groups, n, extras, p)
+	return true
 }

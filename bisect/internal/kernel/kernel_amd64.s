@@ -3072,21 +3072,31 @@ TEXT ·offsetAVX2(SB), NOSPLIT, $0-80
 	VBROADCASTSS X0, Y0
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
 	XORQ         SI, SI
 	JMP          test106
 
 loop105:
-	VMOVUPS     (DX)(SI*4), Y3
-	VSUBPS      (BX)(SI*4), Y3, Y3
-	VMOVUPS     Y3, (AX)(SI*4)
-	VFMADD231PS Y3, Y3, Y2
-	VANDPS      Y0, Y3, Y3
-	VMAXPS      Y3, Y1, Y1
-	ADDQ        $0x08, SI
+	VMOVUPS     (DX)(SI*4), Y5
+	VSUBPS      (BX)(SI*4), Y5, Y5
+	VMOVUPS     Y5, (AX)(SI*4)
+	VFMADD231PS Y5, Y5, Y3
+	VANDPS      Y0, Y5, Y5
+	VMAXPS      Y5, Y1, Y1
+	VMOVUPS     32(DX)(SI*4), Y5
+	VSUBPS      32(BX)(SI*4), Y5, Y5
+	VMOVUPS     Y5, 32(AX)(SI*4)
+	VFMADD231PS Y5, Y5, Y4
+	VANDPS      Y0, Y5, Y5
+	VMAXPS      Y5, Y2, Y2
+	ADDQ        $0x10, SI
 
 test106:
 	CMPQ         SI, CX
 	JB           loop105
+	VMAXPS       Y2, Y1, Y1
+	VADDPS       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y1, X0
 	VMAXPS       X0, X1, X1
 	VMOVHLPS     X1, X1, X0
@@ -3094,13 +3104,13 @@ test106:
 	VMOVSHDUP    X1, X0
 	VMAXPS       X0, X1, X1
 	VMOVSS       X1, largest+72(FP)
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       X0, X2, X2
-	VMOVHLPS     X2, X2, X0
-	VADDPS       X0, X2, X2
-	VMOVSHDUP    X2, X0
-	VADDPS       X0, X2, X2
-	VMOVSS       X2, squares+76(FP)
+	VEXTRACTF128 $0x01, Y3, X0
+	VADDPS       X0, X3, X3
+	VMOVHLPS     X3, X3, X0
+	VADDPS       X0, X3, X3
+	VMOVSHDUP    X3, X0
+	VADDPS       X0, X3, X3
+	VMOVSS       X3, squares+76(FP)
 	VZEROUPPER
 	RET
 

@@ -12,19 +12,25 @@ func (s isa) offset() {
 	asm.TEXT("offset"+s.name, asm.NOSPLIT, "func(dst, a, b []float32) (largest, squares float32)")
 	dst, n, a, b := base("dst"), length("dst"), base("a"), base("b")
 	magnitude := s.constant(0x7FFFFFFF)
-	sums := s.zeros(2)
-	largest, squares := sums[0], sums[1]
+	// Each part of a line has sums of its own, so that it does not wait for the other.
+	largest, squares := s.zeros(lineBytes/s.bytes), s.zeros(lineBytes/s.bytes)
 	i := counter()
-	loop(i, n, s.floats(), func() {
-		d := s.load(indexed(a, i, 4, 0))
-		asm.VSUBPS(indexed(b, i, 4, 0), d, d)
-		asm.VMOVUPS(d, indexed(dst, i, 4, 0))
-		asm.VFMADD231PS(d, d, squares)
-		asm.VANDPS(magnitude, d, d)
-		asm.VMAXPS(d, largest, largest)
+	loop(i, n, op.U8(lineBytes/4), func() {
+		for part := range largest {
+			d := s.load(indexed(a, i, 4, part*s.bytes))
+			asm.VSUBPS(indexed(b, i, 4, part*s.bytes), d, d)
+			asm.VMOVUPS(d, indexed(dst, i, 4, part*s.bytes))
+			asm.VFMADD231PS(d, d, squares[part])
+			asm.VANDPS(magnitude, d, d)
+			asm.VMAXPS(d, largest[part], largest[part])
+		}
 	})
-	s.fold(largest, asm.VMAXPS, address(asm.Return("largest")))
-	s.fold(squares, asm.VADDPS, address(asm.Return("squares")))
+	for part := 1; part < len(largest); part++ {
+		asm.VMAXPS(largest[part], largest[0], largest[0])
+		asm.VADDPS(squares[part], squares[0], squares[0])
+	}
+	s.fold(largest[0], asm.VMAXPS, address(asm.Return("largest")))
+	s.fold(squares[0], asm.VADDPS, address(asm.Return("squares")))
 	finish()
 }
 
