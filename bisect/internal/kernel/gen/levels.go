@@ -131,14 +131,17 @@ func (k *scanner) words(c groupCursor, groups, parts int) [][]reg.VecVirtual {
 		}
 		for i, code := range k.codes {
 			numbers := k.broadcast(indexed(code, c.group, 8, 4*half))
+			products := make([]reg.VecVirtual, parts)
 			for part := range parts {
-				products := k.vec()
-				asm.VPMADDUBSW(numbers, levels[part], products)
-				if half == 0 {
-					words[i] = append(words[i], products)
-				} else {
-					asm.VPADDW(products, words[i][part], words[i][part])
-				}
+				products[part] = k.vec()
+				asm.VPMADDUBSW(numbers, levels[part], products[part])
+			}
+			if half == 0 {
+				words[i] = products
+				continue
+			}
+			for part, sum := range words[i] { // an add right after its product tends to take a multiplier's port
+				asm.VPADDW(products[part], sum, sum)
 			}
 		}
 	}
