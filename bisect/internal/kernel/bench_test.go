@@ -49,3 +49,13 @@ func BenchmarkMatrix(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkRescan(b *testing.B) {
+	const n, groups = 512, 24
+	blocks, list := make([]byte, n/Lanes*BlockBytes(groups)), []uint32{0, 1, 3, 6, 7, 8, 12, 13, 15, 19, 20, 22, 26, 27, 30}
+	p := Probe{Code: make([]byte, groups*GroupLevels), Masks: make([]uint64, n/64), Bounds: make([]float32, n)}
+	b.SetBytes(int64(len(list) * BlockBytes(groups)))
+	for b.Loop() {
+		Rescan(blocks, list, groups, n, nil, &p)
+	}
+}

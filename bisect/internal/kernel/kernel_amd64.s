@@ -2816,7 +2816,7 @@ test86:
 
 // func rescanAVX2(blocks *byte, list []uint32, lead int, groups int, extra *float32, probes *struct{})
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·rescanAVX2(SB), NOSPLIT, $96-64
+TEXT ·rescanAVX2(SB), NOSPLIT, $256-64
 	MOVQ         groups+40(FP), AX
 	MOVQ         probes+56(FP), CX
 	ADDQ         $0x02, AX
@@ -2831,15 +2831,443 @@ TEXT ·rescanAVX2(SB), NOSPLIT, $96-64
 	MOVQ         list_base+8(FP), BX
 	MOVQ         list_len+16(FP), SI
 	XORQ         DI, DI
+	DECQ         SI
 	JMP          test98
 
 loop97:
-	MOVLQZX      (BX)(DI*4), R8
-	MOVQ         R8, R9
+	LEAQ         (DI), R8
+	CMPQ         R8, SI
+	CMOVQHI      SI, R8
+	MOVLQZX      (BX)(R8*4), R8
+	LEAQ         1(DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	SUBQ         R8, R9
 	IMULQ        AX, R9
-	ADDQ         blocks+0(FP), R9
-	ADDQ         R8, R8
-	LEAQ         32(SP), R10
+	IMULQ        AX, R8
+	ADDQ         blocks+0(FP), R8
+	LEAQ         (DI), R10
+	CMPQ         R10, SI
+	CMOVQHI      SI, R10
+	MOVLQZX      (BX)(R10*4), R10
+	ADDQ         R10, R10
+	LEAQ         32(SP), R11
+	ANDQ         $-32, R11
+	VBROADCASTSS 72(CX), Y2
+	VMOVUPS      Y2, (R11)
+	VBROADCASTSS 72(CX), Y2
+	VMOVUPS      Y2, 32(R11)
+	VBROADCASTSS 72(CX), Y2
+	VMOVUPS      Y2, 64(R11)
+	VBROADCASTSS 72(CX), Y2
+	VMOVUPS      Y2, 96(R11)
+	MOVQ         lead+32(FP), R12
+	ADDQ         DI, R12
+	LEAQ         (R12), R13
+	CMPQ         R13, SI
+	CMOVQHI      SI, R13
+	MOVLQZX      (BX)(R13*4), R13
+	LEAQ         1(R12), R12
+	CMPQ         R12, SI
+	CMOVQHI      SI, R12
+	MOVLQZX      (BX)(R12*4), R12
+	SUBQ         R13, R12
+	IMULQ        AX, R12
+	IMULQ        AX, R13
+	ADDQ         blocks+0(FP), R13
+	XORQ         R15, R15
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R12*1)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   64(R13)(R12*1)
+	ADDQ         $0x00000080, R13
+	LEAQ         128(R8), R14
+	MOVQ         groups+40(FP), BP
+	ANDQ         $-4, BP
+	JMP          test100
+
+loop99:
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R12*1)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   64(R13)(R12*1)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   128(R13)(R12*1)
+	PREFETCHT0   192(R13)
+	PREFETCHT0   192(R13)(R12*1)
+	ADDQ         $0x00000100, R13
+	VMOVUPS      (R14), Y2
+	VPAND        Y0, Y2, Y3
+	VMOVUPS      32(R14), Y4
+	VPAND        Y0, Y4, Y5
+	VMOVUPS      (R14)(R9*1), Y6
+	VPAND        Y0, Y6, Y7
+	VMOVUPS      32(R14)(R9*1), Y8
+	VPAND        Y0, Y8, Y9
+	VBROADCASTSS (DX)(R15*8), Y10
+	VPMADDUBSW   Y10, Y3, Y3
+	VPMADDUBSW   Y10, Y5, Y5
+	VPMADDUBSW   Y10, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y9
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VBROADCASTSS 4(DX)(R15*8), Y10
+	VPMADDUBSW   Y10, Y2, Y2
+	VPMADDUBSW   Y10, Y4, Y4
+	VPMADDUBSW   Y10, Y6, Y6
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y4, Y5, Y5
+	VPADDW       Y6, Y7, Y7
+	VPADDW       Y8, Y9, Y9
+	VMOVUPS      64(R14), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      96(R14), Y6
+	VPAND        Y0, Y6, Y8
+	VMOVUPS      64(R14)(R9*1), Y10
+	VPAND        Y0, Y10, Y11
+	VMOVUPS      96(R14)(R9*1), Y12
+	VPAND        Y0, Y12, Y13
+	VBROADCASTSS 8(DX)(R15*8), Y14
+	VPMADDUBSW   Y14, Y4, Y4
+	VPMADDUBSW   Y14, Y8, Y8
+	VPMADDUBSW   Y14, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y4, Y3, Y3
+	VPADDW       Y8, Y5, Y5
+	VPADDW       Y11, Y7, Y7
+	VPADDW       Y13, Y9, Y9
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        Y0, Y10, Y10
+	VPSRLW       $0x04, Y12, Y12
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 12(DX)(R15*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPMADDUBSW   Y4, Y6, Y6
+	VPMADDUBSW   Y4, Y10, Y8
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y6, Y5, Y5
+	VPADDW       Y8, Y7, Y7
+	VPADDW       Y4, Y9, Y9
+	VMOVUPS      128(R14), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      160(R14), Y6
+	VPAND        Y0, Y6, Y8
+	VMOVUPS      128(R14)(R9*1), Y10
+	VPAND        Y0, Y10, Y11
+	VMOVUPS      160(R14)(R9*1), Y12
+	VPAND        Y0, Y12, Y13
+	VBROADCASTSS 16(DX)(R15*8), Y14
+	VPMADDUBSW   Y14, Y4, Y4
+	VPMADDUBSW   Y14, Y8, Y8
+	VPMADDUBSW   Y14, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y4, Y3, Y3
+	VPADDW       Y8, Y5, Y5
+	VPADDW       Y11, Y7, Y7
+	VPADDW       Y13, Y9, Y9
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        Y0, Y10, Y10
+	VPSRLW       $0x04, Y12, Y12
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 20(DX)(R15*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPMADDUBSW   Y4, Y6, Y6
+	VPMADDUBSW   Y4, Y10, Y8
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y6, Y5, Y5
+	VPADDW       Y8, Y7, Y7
+	VPADDW       Y4, Y9, Y9
+	VMOVUPS      192(R14), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      224(R14), Y6
+	VPAND        Y0, Y6, Y8
+	VMOVUPS      192(R14)(R9*1), Y10
+	VPAND        Y0, Y10, Y11
+	VMOVUPS      224(R14)(R9*1), Y12
+	VPAND        Y0, Y12, Y13
+	VBROADCASTSS 24(DX)(R15*8), Y14
+	VPMADDUBSW   Y14, Y4, Y4
+	VPMADDUBSW   Y14, Y8, Y8
+	VPMADDUBSW   Y14, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y4, Y3, Y3
+	VPADDW       Y8, Y5, Y5
+	VPADDW       Y11, Y7, Y7
+	VPADDW       Y13, Y9, Y9
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        Y0, Y10, Y10
+	VPSRLW       $0x04, Y12, Y12
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 28(DX)(R15*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPMADDUBSW   Y4, Y6, Y6
+	VPMADDUBSW   Y4, Y10, Y8
+	VPMADDUBSW   Y4, Y12, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y6, Y5, Y5
+	VPADDW       Y8, Y7, Y7
+	VPADDW       Y4, Y9, Y9
+	VBROADCASTSS wordOnes<>+0(SB), Y2
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       (R11), Y3, Y3
+	VMOVUPS      Y3, (R11)
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       32(R11), Y5, Y5
+	VMOVUPS      Y5, 32(R11)
+	VPMADDWD     Y2, Y7, Y7
+	VPADDD       64(R11), Y7, Y7
+	VMOVUPS      Y7, 64(R11)
+	VPMADDWD     Y2, Y9, Y9
+	VPADDD       96(R11), Y9, Y9
+	VMOVUPS      Y9, 96(R11)
+	ADDQ         $0x00000100, R14
+	ADDQ         $0x04, R15
+
+test100:
+	CMPQ R15, BP
+	JB   loop99
+	JMP  test102
+
+loop101:
+	PREFETCHT0   (R13)
+	PREFETCHT0   (R13)(R12*1)
+	ADDQ         $0x00000040, R13
+	VMOVUPS      (R14), Y2
+	VPAND        Y0, Y2, Y3
+	VMOVUPS      32(R14), Y4
+	VPAND        Y0, Y4, Y5
+	VMOVUPS      (R14)(R9*1), Y6
+	VPAND        Y0, Y6, Y7
+	VMOVUPS      32(R14)(R9*1), Y8
+	VPAND        Y0, Y8, Y9
+	VBROADCASTSS (DX)(R15*8), Y10
+	VPMADDUBSW   Y10, Y3, Y3
+	VPMADDUBSW   Y10, Y5, Y5
+	VPMADDUBSW   Y10, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y9
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VBROADCASTSS 4(DX)(R15*8), Y10
+	VPMADDUBSW   Y10, Y2, Y2
+	VPMADDUBSW   Y10, Y4, Y4
+	VPMADDUBSW   Y10, Y6, Y6
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y4, Y5, Y5
+	VPADDW       Y6, Y7, Y7
+	VPADDW       Y8, Y9, Y9
+	VBROADCASTSS wordOnes<>+0(SB), Y2
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       (R11), Y3, Y3
+	VMOVUPS      Y3, (R11)
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       32(R11), Y5, Y5
+	VMOVUPS      Y5, 32(R11)
+	VPMADDWD     Y2, Y7, Y7
+	VPADDD       64(R11), Y7, Y7
+	VMOVUPS      Y7, 64(R11)
+	VPMADDWD     Y2, Y9, Y9
+	VPADDD       96(R11), Y9, Y9
+	VMOVUPS      Y9, 96(R11)
+	ADDQ         $0x00000040, R14
+	ADDQ         $0x01, R15
+
+test102:
+	CMPQ         R15, groups+40(FP)
+	JB           loop101
+	VMOVUPS      (R8), Y2
+	VPSLLD       $0x10, Y2, Y3
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      64(R8), Y4
+	VPSLLD       $0x10, Y4, Y5
+	VANDPS       Y1, Y4, Y4
+	VMOVUPS      32(R8), Y6
+	VPSLLD       $0x10, Y6, Y7
+	VANDPS       Y1, Y6, Y6
+	VMOVUPS      96(R8), Y8
+	VPSLLD       $0x10, Y8, Y9
+	VANDPS       Y1, Y8, Y8
+	IMUL3Q       $0x08, R10, R12
+	VBROADCASTSS 80(CX), Y10
+	VBROADCASTSS 80(CX), Y11
+	VBROADCASTSS 76(CX), Y12
+	VFMADD231PS  Y12, Y2, Y10
+	VFMADD231PS  Y12, Y6, Y11
+	VBROADCASTSS 88(CX), Y2
+	VFMADD231PS  Y2, Y4, Y10
+	VFMADD231PS  Y2, Y8, Y11
+	VBROADCASTSS 92(CX), Y2
+	VFMADD231PS  Y2, Y5, Y10
+	VFMADD231PS  Y2, Y9, Y11
+	VBROADCASTSS 84(CX), Y2
+	VMOVUPS      (R11), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y10
+	VMOVUPS      32(R11), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y7, Y11
+	MOVQ         48(CX), R13
+	VADDPS       (R13)(R12*4), Y10, Y10
+	VMOVUPS      Y10, (R13)(R12*4)
+	VADDPS       32(R13)(R12*4), Y11, Y11
+	VMOVUPS      Y11, 32(R13)(R12*4)
+	VBROADCASTSS 96(CX), Y2
+	MOVQ         extra+48(FP), R13
+	TESTQ        R13, R13
+	JZ           plain103
+	VBROADCASTSS 100(CX), Y3
+	VADDPS       (R13)(R12*4), Y3, Y3
+	VMAXPS       Y2, Y3, Y3
+	VBROADCASTSS 100(CX), Y4
+	VADDPS       32(R13)(R12*4), Y4, Y4
+	VMAXPS       Y2, Y4, Y4
+	MOVQ         24(CX), R13
+	VCMPPS       $0x02, Y3, Y10, Y2
+	VMOVMSKPS    Y2, R12
+	MOVB         R12, (R13)(R10*1)
+	VCMPPS       $0x02, Y4, Y11, Y2
+	VMOVMSKPS    Y2, R12
+	MOVB         R12, 1(R13)(R10*1)
+	JMP          compared104
+
+plain103:
+	MOVQ      24(CX), R13
+	VCMPPS    $0x02, Y2, Y10, Y3
+	VMOVMSKPS Y3, R12
+	MOVB      R12, (R13)(R10*1)
+	VCMPPS    $0x02, Y2, Y11, Y2
+	VMOVMSKPS Y2, R12
+	MOVB      R12, 1(R13)(R10*1)
+
+compared104:
+	VMOVUPS      (R8)(R9*1), Y2
+	VPSLLD       $0x10, Y2, Y3
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      64(R8)(R9*1), Y4
+	VPSLLD       $0x10, Y4, Y5
+	VANDPS       Y1, Y4, Y4
+	VMOVUPS      32(R8)(R9*1), Y6
+	VPSLLD       $0x10, Y6, Y7
+	VANDPS       Y1, Y6, Y6
+	VMOVUPS      96(R8)(R9*1), Y8
+	VPSLLD       $0x10, Y8, Y9
+	VANDPS       Y1, Y8, Y8
+	LEAQ         1(DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	ADDQ         R9, R9
+	IMUL3Q       $0x08, R9, R8
+	VBROADCASTSS 80(CX), Y10
+	VBROADCASTSS 80(CX), Y11
+	VBROADCASTSS 76(CX), Y12
+	VFMADD231PS  Y12, Y2, Y10
+	VFMADD231PS  Y12, Y6, Y11
+	VBROADCASTSS 88(CX), Y2
+	VFMADD231PS  Y2, Y4, Y10
+	VFMADD231PS  Y2, Y8, Y11
+	VBROADCASTSS 92(CX), Y2
+	VFMADD231PS  Y2, Y5, Y10
+	VFMADD231PS  Y2, Y9, Y11
+	VBROADCASTSS 84(CX), Y2
+	VMOVUPS      64(R11), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y10
+	VMOVUPS      96(R11), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y7, Y11
+	MOVQ         48(CX), R10
+	VADDPS       (R10)(R8*4), Y10, Y10
+	VMOVUPS      Y10, (R10)(R8*4)
+	VADDPS       32(R10)(R8*4), Y11, Y11
+	VMOVUPS      Y11, 32(R10)(R8*4)
+	VBROADCASTSS 96(CX), Y2
+	MOVQ         extra+48(FP), R10
+	TESTQ        R10, R10
+	JZ           plain105
+	VBROADCASTSS 100(CX), Y3
+	VADDPS       (R10)(R8*4), Y3, Y3
+	VMAXPS       Y2, Y3, Y3
+	VBROADCASTSS 100(CX), Y4
+	VADDPS       32(R10)(R8*4), Y4, Y4
+	VMAXPS       Y2, Y4, Y4
+	MOVQ         24(CX), R10
+	VCMPPS       $0x02, Y3, Y10, Y2
+	VMOVMSKPS    Y2, R8
+	MOVB         R8, (R10)(R9*1)
+	VCMPPS       $0x02, Y4, Y11, Y2
+	VMOVMSKPS    Y2, R8
+	MOVB         R8, 1(R10)(R9*1)
+	JMP          compared106
+
+plain105:
+	MOVQ      24(CX), R10
+	VCMPPS    $0x02, Y2, Y10, Y3
+	VMOVMSKPS Y3, R8
+	MOVB      R8, (R10)(R9*1)
+	VCMPPS    $0x02, Y2, Y11, Y2
+	VMOVMSKPS Y2, R8
+	MOVB      R8, 1(R10)(R9*1)
+
+compared106:
+	ADDQ $0x02, DI
+
+test98:
+	CMPQ DI, SI
+	JB   loop97
+	JMP  test108
+
+loop107:
+	LEAQ         (DI), R8
+	CMPQ         R8, SI
+	CMOVQHI      SI, R8
+	MOVLQZX      (BX)(R8*4), R8
+	LEAQ         1(DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	SUBQ         R8, R9
+	IMULQ        AX, R9
+	IMULQ        AX, R8
+	ADDQ         blocks+0(FP), R8
+	LEAQ         (DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	ADDQ         R9, R9
+	LEAQ         192(SP), R10
 	ANDQ         $-32, R10
 	VBROADCASTSS 72(CX), Y2
 	VMOVUPS      Y2, (R10)
@@ -2847,127 +3275,140 @@ loop97:
 	VMOVUPS      Y2, 32(R10)
 	MOVQ         lead+32(FP), R11
 	ADDQ         DI, R11
-	LEAQ         -1(SI), R12
-	CMPQ         R11, R12
-	CMOVQHI      R12, R11
+	LEAQ         (R11), R12
+	CMPQ         R12, SI
+	CMOVQHI      SI, R12
+	MOVLQZX      (BX)(R12*4), R12
+	LEAQ         1(R11), R11
+	CMPQ         R11, SI
+	CMOVQHI      SI, R11
 	MOVLQZX      (BX)(R11*4), R11
+	SUBQ         R12, R11
 	IMULQ        AX, R11
-	ADDQ         blocks+0(FP), R11
-	XORQ         R13, R13
-	PREFETCHT0   (R11)
-	PREFETCHT0   64(R11)
-	ADDQ         $0x00000080, R11
-	LEAQ         128(R9), R12
-	MOVQ         groups+40(FP), R14
-	ANDQ         $-4, R14
-	JMP          test100
+	IMULQ        AX, R12
+	ADDQ         blocks+0(FP), R12
+	XORQ         R14, R14
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R11*1)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   64(R12)(R11*1)
+	ADDQ         $0x00000080, R12
+	LEAQ         128(R8), R13
+	MOVQ         groups+40(FP), R15
+	ANDQ         $-4, R15
+	JMP          test110
 
-loop99:
-	PREFETCHT0   (R11)
-	PREFETCHT0   64(R11)
-	PREFETCHT0   128(R11)
-	PREFETCHT0   192(R11)
-	ADDQ         $0x00000100, R11
-	VMOVUPS      (R12), Y2
-	VPAND        Y0, Y2, Y3
-	VMOVUPS      32(R12), Y4
-	VPAND        Y0, Y4, Y5
-	VBROADCASTSS (DX)(R13*8), Y6
-	VPMADDUBSW   Y6, Y3, Y3
-	VPMADDUBSW   Y6, Y5, Y5
-	VPSRLW       $0x04, Y2, Y2
-	VPAND        Y0, Y2, Y2
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        Y0, Y4, Y4
-	VBROADCASTSS 4(DX)(R13*8), Y6
-	VPMADDUBSW   Y6, Y2, Y2
-	VPMADDUBSW   Y6, Y4, Y4
-	VPADDW       Y2, Y3, Y3
-	VPADDW       Y4, Y5, Y5
-	VMOVUPS      64(R12), Y2
-	VPAND        Y0, Y2, Y4
-	VMOVUPS      96(R12), Y6
-	VPAND        Y0, Y6, Y7
-	VBROADCASTSS 8(DX)(R13*8), Y8
-	VPMADDUBSW   Y8, Y4, Y4
-	VPMADDUBSW   Y8, Y7, Y7
-	VPADDW       Y4, Y3, Y3
-	VPADDW       Y7, Y5, Y5
-	VPSRLW       $0x04, Y2, Y2
-	VPAND        Y0, Y2, Y2
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        Y0, Y6, Y6
-	VBROADCASTSS 12(DX)(R13*8), Y4
-	VPMADDUBSW   Y4, Y2, Y2
-	VPMADDUBSW   Y4, Y6, Y4
-	VPADDW       Y2, Y3, Y3
-	VPADDW       Y4, Y5, Y5
-	VMOVUPS      128(R12), Y2
-	VPAND        Y0, Y2, Y4
-	VMOVUPS      160(R12), Y6
-	VPAND        Y0, Y6, Y7
-	VBROADCASTSS 16(DX)(R13*8), Y8
-	VPMADDUBSW   Y8, Y4, Y4
-	VPMADDUBSW   Y8, Y7, Y7
-	VPADDW       Y4, Y3, Y3
-	VPADDW       Y7, Y5, Y5
-	VPSRLW       $0x04, Y2, Y2
-	VPAND        Y0, Y2, Y2
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        Y0, Y6, Y6
-	VBROADCASTSS 20(DX)(R13*8), Y4
-	VPMADDUBSW   Y4, Y2, Y2
-	VPMADDUBSW   Y4, Y6, Y4
-	VPADDW       Y2, Y3, Y3
-	VPADDW       Y4, Y5, Y5
-	VMOVUPS      192(R12), Y2
-	VPAND        Y0, Y2, Y4
-	VMOVUPS      224(R12), Y6
-	VPAND        Y0, Y6, Y7
-	VBROADCASTSS 24(DX)(R13*8), Y8
-	VPMADDUBSW   Y8, Y4, Y4
-	VPMADDUBSW   Y8, Y7, Y7
-	VPADDW       Y4, Y3, Y3
-	VPADDW       Y7, Y5, Y5
-	VPSRLW       $0x04, Y2, Y2
-	VPAND        Y0, Y2, Y2
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        Y0, Y6, Y6
-	VBROADCASTSS 28(DX)(R13*8), Y4
-	VPMADDUBSW   Y4, Y2, Y2
-	VPMADDUBSW   Y4, Y6, Y4
-	VPADDW       Y2, Y3, Y3
-	VPADDW       Y4, Y5, Y5
-	VBROADCASTSS wordOnes<>+0(SB), Y2
-	VPMADDWD     Y2, Y3, Y3
-	VPADDD       (R10), Y3, Y3
-	VMOVUPS      Y3, (R10)
-	VPMADDWD     Y2, Y5, Y5
-	VPADDD       32(R10), Y5, Y5
-	VMOVUPS      Y5, 32(R10)
+loop109:
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R11*1)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   64(R12)(R11*1)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   128(R12)(R11*1)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   192(R12)(R11*1)
 	ADDQ         $0x00000100, R12
-	ADDQ         $0x04, R13
-
-test100:
-	CMPQ R13, R14
-	JB   loop99
-	JMP  test102
-
-loop101:
-	PREFETCHT0   (R11)
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R12), Y2
+	VMOVUPS      (R13), Y2
 	VPAND        Y0, Y2, Y3
-	VMOVUPS      32(R12), Y4
+	VMOVUPS      32(R13), Y4
 	VPAND        Y0, Y4, Y5
-	VBROADCASTSS (DX)(R13*8), Y6
+	VBROADCASTSS (DX)(R14*8), Y6
 	VPMADDUBSW   Y6, Y3, Y3
 	VPMADDUBSW   Y6, Y5, Y5
 	VPSRLW       $0x04, Y2, Y2
 	VPAND        Y0, Y2, Y2
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        Y0, Y4, Y4
-	VBROADCASTSS 4(DX)(R13*8), Y6
+	VBROADCASTSS 4(DX)(R14*8), Y6
+	VPMADDUBSW   Y6, Y2, Y2
+	VPMADDUBSW   Y6, Y4, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y4, Y5, Y5
+	VMOVUPS      64(R13), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      96(R13), Y6
+	VPAND        Y0, Y6, Y7
+	VBROADCASTSS 8(DX)(R14*8), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPMADDUBSW   Y8, Y7, Y7
+	VPADDW       Y4, Y3, Y3
+	VPADDW       Y7, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VBROADCASTSS 12(DX)(R14*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPMADDUBSW   Y4, Y6, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y4, Y5, Y5
+	VMOVUPS      128(R13), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      160(R13), Y6
+	VPAND        Y0, Y6, Y7
+	VBROADCASTSS 16(DX)(R14*8), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPMADDUBSW   Y8, Y7, Y7
+	VPADDW       Y4, Y3, Y3
+	VPADDW       Y7, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VBROADCASTSS 20(DX)(R14*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPMADDUBSW   Y4, Y6, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y4, Y5, Y5
+	VMOVUPS      192(R13), Y2
+	VPAND        Y0, Y2, Y4
+	VMOVUPS      224(R13), Y6
+	VPAND        Y0, Y6, Y7
+	VBROADCASTSS 24(DX)(R14*8), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPMADDUBSW   Y8, Y7, Y7
+	VPADDW       Y4, Y3, Y3
+	VPADDW       Y7, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
+	VBROADCASTSS 28(DX)(R14*8), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	VPMADDUBSW   Y4, Y6, Y4
+	VPADDW       Y2, Y3, Y3
+	VPADDW       Y4, Y5, Y5
+	VBROADCASTSS wordOnes<>+0(SB), Y2
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       (R10), Y3, Y3
+	VMOVUPS      Y3, (R10)
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       32(R10), Y5, Y5
+	VMOVUPS      Y5, 32(R10)
+	ADDQ         $0x00000100, R13
+	ADDQ         $0x04, R14
+
+test110:
+	CMPQ R14, R15
+	JB   loop109
+	JMP  test112
+
+loop111:
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R11*1)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      (R13), Y2
+	VPAND        Y0, Y2, Y3
+	VMOVUPS      32(R13), Y4
+	VPAND        Y0, Y4, Y5
+	VBROADCASTSS (DX)(R14*8), Y6
+	VPMADDUBSW   Y6, Y3, Y3
+	VPMADDUBSW   Y6, Y5, Y5
+	VPSRLW       $0x04, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VBROADCASTSS 4(DX)(R14*8), Y6
 	VPMADDUBSW   Y6, Y2, Y2
 	VPMADDUBSW   Y6, Y4, Y4
 	VPADDW       Y2, Y3, Y3
@@ -2979,25 +3420,25 @@ loop101:
 	VPMADDWD     Y2, Y5, Y5
 	VPADDD       32(R10), Y5, Y5
 	VMOVUPS      Y5, 32(R10)
-	ADDQ         $0x00000040, R12
-	ADDQ         $0x01, R13
+	ADDQ         $0x00000040, R13
+	ADDQ         $0x01, R14
 
-test102:
-	CMPQ         R13, groups+40(FP)
-	JB           loop101
-	VMOVUPS      (R9), Y2
+test112:
+	CMPQ         R14, groups+40(FP)
+	JB           loop111
+	VMOVUPS      (R8), Y2
 	VPSLLD       $0x10, Y2, Y3
 	VANDPS       Y1, Y2, Y2
-	VMOVUPS      64(R9), Y4
+	VMOVUPS      64(R8), Y4
 	VPSLLD       $0x10, Y4, Y5
 	VANDPS       Y1, Y4, Y4
-	VMOVUPS      32(R9), Y6
+	VMOVUPS      32(R8), Y6
 	VPSLLD       $0x10, Y6, Y7
 	VANDPS       Y1, Y6, Y6
-	VMOVUPS      96(R9), Y8
+	VMOVUPS      96(R8), Y8
 	VPSLLD       $0x10, Y8, Y9
 	VANDPS       Y1, Y8, Y8
-	IMUL3Q       $0x08, R8, R9
+	IMUL3Q       $0x08, R9, R8
 	VBROADCASTSS 80(CX), Y10
 	VBROADCASTSS 80(CX), Y11
 	VBROADCASTSS 76(CX), Y12
@@ -3019,44 +3460,44 @@ test102:
 	VMULPS       Y2, Y3, Y3
 	VFMADD231PS  Y3, Y7, Y11
 	MOVQ         48(CX), R10
-	VADDPS       (R10)(R9*4), Y10, Y10
-	VMOVUPS      Y10, (R10)(R9*4)
-	VADDPS       32(R10)(R9*4), Y11, Y11
-	VMOVUPS      Y11, 32(R10)(R9*4)
+	VADDPS       (R10)(R8*4), Y10, Y10
+	VMOVUPS      Y10, (R10)(R8*4)
+	VADDPS       32(R10)(R8*4), Y11, Y11
+	VMOVUPS      Y11, 32(R10)(R8*4)
 	VBROADCASTSS 96(CX), Y2
 	MOVQ         extra+48(FP), R10
 	TESTQ        R10, R10
-	JZ           plain103
+	JZ           plain113
 	VBROADCASTSS 100(CX), Y3
-	VADDPS       (R10)(R9*4), Y3, Y3
+	VADDPS       (R10)(R8*4), Y3, Y3
 	VMAXPS       Y2, Y3, Y3
 	VBROADCASTSS 100(CX), Y4
-	VADDPS       32(R10)(R9*4), Y4, Y4
+	VADDPS       32(R10)(R8*4), Y4, Y4
 	VMAXPS       Y2, Y4, Y4
 	MOVQ         24(CX), R10
 	VCMPPS       $0x02, Y3, Y10, Y2
-	VMOVMSKPS    Y2, R9
-	MOVB         R9, (R10)(R8*1)
+	VMOVMSKPS    Y2, R8
+	MOVB         R8, (R10)(R9*1)
 	VCMPPS       $0x02, Y4, Y11, Y2
-	VMOVMSKPS    Y2, R9
-	MOVB         R9, 1(R10)(R8*1)
-	JMP          compared104
+	VMOVMSKPS    Y2, R8
+	MOVB         R8, 1(R10)(R9*1)
+	JMP          compared114
 
-plain103:
+plain113:
 	MOVQ      24(CX), R10
 	VCMPPS    $0x02, Y2, Y10, Y3
-	VMOVMSKPS Y3, R9
-	MOVB      R9, (R10)(R8*1)
+	VMOVMSKPS Y3, R8
+	MOVB      R8, (R10)(R9*1)
 	VCMPPS    $0x02, Y2, Y11, Y2
-	VMOVMSKPS Y2, R9
-	MOVB      R9, 1(R10)(R8*1)
+	VMOVMSKPS Y2, R8
+	MOVB      R8, 1(R10)(R9*1)
 
-compared104:
+compared114:
 	ADDQ $0x01, DI
 
-test98:
-	CMPQ DI, SI
-	JB   loop97
+test108:
+	CMPQ DI, list_len+16(FP)
+	JB   loop107
 	VZEROUPPER
 	RET
 
@@ -3075,9 +3516,9 @@ TEXT ·offsetAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	XORQ         SI, SI
-	JMP          test106
+	JMP          test116
 
-loop105:
+loop115:
 	VMOVUPS     (DX)(SI*4), Y5
 	VSUBPS      (BX)(SI*4), Y5, Y5
 	VMOVUPS     Y5, (AX)(SI*4)
@@ -3092,9 +3533,9 @@ loop105:
 	VMAXPS      Y5, Y2, Y2
 	ADDQ        $0x10, SI
 
-test106:
+test116:
 	CMPQ         SI, CX
-	JB           loop105
+	JB           loop115
 	VMAXPS       Y2, Y1, Y1
 	VADDPS       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y1, X0
@@ -3129,9 +3570,9 @@ TEXT ·quantizeAVX2(SB), NOSPLIT, $0-80
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	XORQ         BX, BX
-	JMP          test108
+	JMP          test118
 
-loop107:
+loop117:
 	VMOVUPS      (CX)(BX*4), Y8
 	VFMADD213PS  Y1, Y0, Y8
 	VMAXPS       Y2, Y8, Y9
@@ -3149,9 +3590,9 @@ loop107:
 	VFMADD231PS  Y8, Y8, Y7
 	ADDQ         $0x08, BX
 
-test108:
+test118:
 	CMPQ         BX, DX
-	JB           loop107
+	JB           loop117
 	VEXTRACTF128 $0x01, Y4, X0
 	VADDPS       X0, X4, X4
 	VMOVHLPS     X4, X4, X0
@@ -3192,9 +3633,9 @@ TEXT ·wordOffsetAVX2(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Y0
 	XORQ         SI, SI
-	JMP          test110
+	JMP          test120
 
-loop109:
+loop119:
 	VMOVUPS      (DX)(SI*4), Y1
 	VSUBPS       (BX)(SI*4), Y1, Y1
 	VMULPS       Y0, Y1, Y1
@@ -3204,9 +3645,9 @@ loop109:
 	VMOVDQU      X2, (AX)(SI*2)
 	ADDQ         $0x08, SI
 
-test110:
+test120:
 	CMPQ SI, CX
-	JB   loop109
+	JB   loop119
 	VZEROUPPER
 	RET
 
@@ -3223,17 +3664,17 @@ TEXT ·codeDotsAVX2(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test112
+	JMP  test122
 
-loop111:
+loop121:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Y0, Y0, Y0
 	XORQ    R12, R12
-	JMP     test114
+	JMP     test124
 
-loop113:
+loop123:
 	VPMOVSXBW (R11)(R12*1), Y1
 	VPMADDWD  (CX)(R12*2), Y1, Y1
 	VPADDD    Y1, Y0, Y0
@@ -3242,20 +3683,20 @@ loop113:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x20, R12
 
-test114:
+test124:
 	CMPQ R12, BX
-	JB   loop113
-	JMP  test116
+	JB   loop123
+	JMP  test126
 
-loop115:
+loop125:
 	VPMOVSXBW (R11)(R12*1), Y1
 	VPMADDWD  (CX)(R12*2), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x10, R12
 
-test116:
+test126:
 	CMPQ         R12, DX
-	JB           loop115
+	JB           loop125
 	VEXTRACTF128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
@@ -3265,9 +3706,9 @@ test116:
 	VMOVSS       X0, (AX)(R10*4)
 	ADDQ         $0x01, R10
 
-test112:
+test122:
 	CMPQ R10, R9
-	JB   loop111
+	JB   loop121
 	VZEROUPPER
 	RET
 
@@ -3295,9 +3736,9 @@ TEXT ·raiseAVX2(SB), NOSPLIT, $0-92
 	VMOVD        SI, X7
 	VBROADCASTSS X7, Y7
 	XORQ         SI, SI
-	JMP          test118
+	JMP          test128
 
-loop117:
+loop127:
 	VMOVUPS      (AX)(SI*4), Y8
 	VMOVUPS      (CX)(SI*4), Y9
 	PREFETCHT0   (DI)(SI*4)
@@ -3321,9 +3762,9 @@ loop117:
 	VMINPS       Y8, Y7, Y7
 	ADDQ         $0x08, SI
 
-test118:
+test128:
 	CMPQ         SI, BX
-	JB           loop117
+	JB           loop127
 	VEXTRACTF128 $0x01, Y7, X0
 	VMINPS       X0, X7, X7
 	VMOVHLPS     X7, X7, X0
@@ -3351,56 +3792,223 @@ TEXT ·rescanAVX512(SB), NOSPLIT, $0-64
 	MOVQ         list_base+8(FP), BX
 	MOVQ         list_len+16(FP), SI
 	XORQ         DI, DI
-	JMP          test120
+	DECQ         SI
+	JMP          test130
 
-loop119:
-	MOVLQZX      (BX)(DI*4), R8
-	MOVQ         R8, R9
+loop129:
+	LEAQ         (DI), R8
+	CMPQ         R8, SI
+	CMOVQHI      SI, R8
+	MOVLQZX      (BX)(R8*4), R8
+	LEAQ         1(DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	SUBQ         R8, R9
 	IMULQ        AX, R9
-	ADDQ         blocks+0(FP), R9
-	ADDQ         R8, R8
+	IMULQ        AX, R8
+	ADDQ         blocks+0(FP), R8
+	LEAQ         (DI), R10
+	CMPQ         R10, SI
+	CMOVQHI      SI, R10
+	MOVLQZX      (BX)(R10*4), R10
+	ADDQ         R10, R10
+	VBROADCASTSS 72(CX), Z2
+	VBROADCASTSS 72(CX), Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         lead+32(FP), R11
+	ADDQ         DI, R11
+	LEAQ         (R11), R12
+	CMPQ         R12, SI
+	CMOVQHI      SI, R12
+	MOVLQZX      (BX)(R12*4), R12
+	LEAQ         1(R11), R11
+	CMPQ         R11, SI
+	CMOVQHI      SI, R11
+	MOVLQZX      (BX)(R11*4), R11
+	SUBQ         R12, R11
+	IMULQ        AX, R11
+	IMULQ        AX, R12
+	ADDQ         blocks+0(FP), R12
+	XORQ         R14, R14
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R11*1)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   64(R12)(R11*1)
+	ADDQ         $0x00000080, R12
+	LEAQ         128(R8), R13
+	JMP          test132
+
+loop131:
+	PREFETCHT0   (R12)
+	PREFETCHT0   (R12)(R11*1)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      (R13), Z7
+	VANDPS       Z0, Z7, Z6
+	VANDNPS      Z7, Z0, Z7
+	VMOVUPS      (R13)(R9*1), Z9
+	VANDPS       Z0, Z9, Z8
+	VANDNPS      Z9, Z0, Z9
+	VBROADCASTSS (DX)(R14*8), Z10
+	VBROADCASTSS 4(DX)(R14*8), Z11
+	VPDPBUSD     Z10, Z6, Z2
+	VPDPBUSD     Z11, Z7, Z4
+	VPDPBUSD     Z10, Z8, Z3
+	VPDPBUSD     Z11, Z9, Z5
+	ADDQ         $0x00000040, R13
+	ADDQ         $0x01, R14
+
+test132:
+	CMPQ         R14, groups+40(FP)
+	JB           loop131
+	VPSRAD       $0x04, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPSRAD       $0x04, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVUPS      (R8), Z4
+	VPSLLD       $0x10, Z4, Z5
+	VANDPS       Z1, Z4, Z4
+	VMOVUPS      64(R8), Z6
+	VPSLLD       $0x10, Z6, Z7
+	VANDPS       Z1, Z6, Z6
+	VMOVUPS      (R8)(R9*1), Z8
+	VPSLLD       $0x10, Z8, Z9
+	VANDPS       Z1, Z8, Z8
+	VMOVUPS      64(R8)(R9*1), Z10
+	VPSLLD       $0x10, Z10, Z11
+	VANDPS       Z1, Z10, Z10
+	IMUL3Q       $0x08, R10, R8
+	LEAQ         1(DI), R11
+	CMPQ         R11, SI
+	CMOVQHI      SI, R11
+	MOVLQZX      (BX)(R11*4), R11
+	ADDQ         R11, R11
+	IMUL3Q       $0x08, R11, R9
+	VBROADCASTSS 80(CX), Z12
+	VBROADCASTSS 80(CX), Z13
+	VBROADCASTSS 76(CX), Z14
+	VFMADD231PS  Z14, Z4, Z12
+	VFMADD231PS  Z14, Z8, Z13
+	VBROADCASTSS 88(CX), Z4
+	VFMADD231PS  Z4, Z6, Z12
+	VFMADD231PS  Z4, Z10, Z13
+	VBROADCASTSS 92(CX), Z4
+	VFMADD231PS  Z4, Z7, Z12
+	VFMADD231PS  Z4, Z11, Z13
+	VBROADCASTSS 84(CX), Z4
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z4, Z2, Z2
+	VFMADD231PS  Z2, Z5, Z12
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VFMADD231PS  Z3, Z9, Z13
+	MOVQ         48(CX), R12
+	VADDPS       (R12)(R8*4), Z12, Z12
+	VMOVUPS      Z12, (R12)(R8*4)
+	VADDPS       (R12)(R9*4), Z13, Z13
+	VMOVUPS      Z13, (R12)(R9*4)
+	VBROADCASTSS 96(CX), Z2
+	MOVQ         extra+48(FP), R12
+	TESTQ        R12, R12
+	JZ           plain133
+	VBROADCASTSS 100(CX), Z3
+	VADDPS       (R12)(R8*4), Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VBROADCASTSS 100(CX), Z4
+	VADDPS       (R12)(R9*4), Z4, Z4
+	VMAXPS       Z2, Z4, Z4
+	MOVQ         24(CX), R12
+	VCMPPS       $0x02, Z3, Z12, K1
+	KMOVW        K1, (R12)(R10*1)
+	VCMPPS       $0x02, Z4, Z13, K1
+	KMOVW        K1, (R12)(R11*1)
+	JMP          compared134
+
+plain133:
+	MOVQ   24(CX), R12
+	VCMPPS $0x02, Z2, Z12, K1
+	KMOVW  K1, (R12)(R10*1)
+	VCMPPS $0x02, Z2, Z13, K1
+	KMOVW  K1, (R12)(R11*1)
+
+compared134:
+	ADDQ $0x02, DI
+
+test130:
+	CMPQ DI, SI
+	JB   loop129
+	JMP  test136
+
+loop135:
+	LEAQ         (DI), R8
+	CMPQ         R8, SI
+	CMOVQHI      SI, R8
+	MOVLQZX      (BX)(R8*4), R8
+	LEAQ         1(DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	SUBQ         R8, R9
+	IMULQ        AX, R9
+	IMULQ        AX, R8
+	ADDQ         blocks+0(FP), R8
+	LEAQ         (DI), R9
+	CMPQ         R9, SI
+	CMOVQHI      SI, R9
+	MOVLQZX      (BX)(R9*4), R9
+	ADDQ         R9, R9
 	VBROADCASTSS 72(CX), Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         lead+32(FP), R10
 	ADDQ         DI, R10
-	LEAQ         -1(SI), R11
-	CMPQ         R10, R11
-	CMOVQHI      R11, R10
+	LEAQ         (R10), R11
+	CMPQ         R11, SI
+	CMOVQHI      SI, R11
+	MOVLQZX      (BX)(R11*4), R11
+	LEAQ         1(R10), R10
+	CMPQ         R10, SI
+	CMOVQHI      SI, R10
 	MOVLQZX      (BX)(R10*4), R10
+	SUBQ         R11, R10
 	IMULQ        AX, R10
-	ADDQ         blocks+0(FP), R10
-	XORQ         R12, R12
-	PREFETCHT0   (R10)
-	PREFETCHT0   64(R10)
-	ADDQ         $0x00000080, R10
-	LEAQ         128(R9), R11
-	JMP          test122
+	IMULQ        AX, R11
+	ADDQ         blocks+0(FP), R11
+	XORQ         R13, R13
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R10*1)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   64(R11)(R10*1)
+	ADDQ         $0x00000080, R11
+	LEAQ         128(R8), R12
+	JMP          test138
 
-loop121:
-	PREFETCHT0   (R10)
-	ADDQ         $0x00000040, R10
-	VMOVUPS      (R11), Z5
+loop137:
+	PREFETCHT0   (R11)
+	PREFETCHT0   (R11)(R10*1)
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R12), Z5
 	VANDPS       Z0, Z5, Z4
 	VANDNPS      Z5, Z0, Z5
-	VBROADCASTSS (DX)(R12*8), Z6
-	VBROADCASTSS 4(DX)(R12*8), Z7
+	VBROADCASTSS (DX)(R13*8), Z6
+	VBROADCASTSS 4(DX)(R13*8), Z7
 	VPDPBUSD     Z6, Z4, Z2
 	VPDPBUSD     Z7, Z5, Z3
-	ADDQ         $0x00000040, R11
-	ADDQ         $0x01, R12
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x01, R13
 
-test122:
-	CMPQ         R12, groups+40(FP)
-	JB           loop121
+test138:
+	CMPQ         R13, groups+40(FP)
+	JB           loop137
 	VPSRAD       $0x04, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	VMOVUPS      (R9), Z3
+	VMOVUPS      (R8), Z3
 	VPSLLD       $0x10, Z3, Z4
 	VANDPS       Z1, Z3, Z3
-	VMOVUPS      64(R9), Z5
+	VMOVUPS      64(R8), Z5
 	VPSLLD       $0x10, Z5, Z6
 	VANDPS       Z1, Z5, Z5
-	IMUL3Q       $0x08, R8, R9
+	IMUL3Q       $0x08, R9, R8
 	VBROADCASTSS 80(CX), Z7
 	VBROADCASTSS 76(CX), Z8
 	VFMADD231PS  Z8, Z3, Z7
@@ -3413,31 +4021,31 @@ test122:
 	VMULPS       Z3, Z2, Z2
 	VFMADD231PS  Z2, Z4, Z7
 	MOVQ         48(CX), R10
-	VADDPS       (R10)(R9*4), Z7, Z7
-	VMOVUPS      Z7, (R10)(R9*4)
+	VADDPS       (R10)(R8*4), Z7, Z7
+	VMOVUPS      Z7, (R10)(R8*4)
 	VBROADCASTSS 96(CX), Z2
 	MOVQ         extra+48(FP), R10
 	TESTQ        R10, R10
-	JZ           plain123
+	JZ           plain139
 	VBROADCASTSS 100(CX), Z3
-	VADDPS       (R10)(R9*4), Z3, Z3
+	VADDPS       (R10)(R8*4), Z3, Z3
 	VMAXPS       Z2, Z3, Z3
 	MOVQ         24(CX), R10
 	VCMPPS       $0x02, Z3, Z7, K1
-	KMOVW        K1, (R10)(R8*1)
-	JMP          compared124
+	KMOVW        K1, (R10)(R9*1)
+	JMP          compared140
 
-plain123:
+plain139:
 	MOVQ   24(CX), R10
 	VCMPPS $0x02, Z2, Z7, K1
-	KMOVW  K1, (R10)(R8*1)
+	KMOVW  K1, (R10)(R9*1)
 
-compared124:
+compared140:
 	ADDQ $0x01, DI
 
-test120:
-	CMPQ DI, SI
-	JB   loop119
+test136:
+	CMPQ DI, list_len+16(FP)
+	JB   loop135
 	VZEROUPPER
 	RET
 
@@ -3454,9 +4062,9 @@ TEXT ·offsetAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	XORQ         SI, SI
-	JMP          test126
+	JMP          test142
 
-loop125:
+loop141:
 	VMOVUPS     (DX)(SI*4), Z3
 	VSUBPS      (BX)(SI*4), Z3, Z3
 	VMOVUPS     Z3, (AX)(SI*4)
@@ -3465,9 +4073,9 @@ loop125:
 	VMAXPS      Z3, Z1, Z1
 	ADDQ        $0x10, SI
 
-test126:
+test142:
 	CMPQ          SI, CX
-	JB            loop125
+	JB            loop141
 	VEXTRACTF32X8 $0x01, Z1, Y0
 	VMAXPS        Y0, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X0
@@ -3504,9 +4112,9 @@ TEXT ·quantizeAVX512(SB), NOSPLIT, $0-80
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
 	XORQ         BX, BX
-	JMP          test128
+	JMP          test144
 
-loop127:
+loop143:
 	VMOVUPS     (CX)(BX*4), Z8
 	VFMADD213PS Z1, Z0, Z8
 	VMAXPS      Z2, Z8, Z9
@@ -3522,9 +4130,9 @@ loop127:
 	VFMADD231PS Z8, Z8, Z7
 	ADDQ        $0x10, BX
 
-test128:
+test144:
 	CMPQ          BX, DX
-	JB            loop127
+	JB            loop143
 	VEXTRACTF32X8 $0x01, Z4, Y0
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -3573,9 +4181,9 @@ TEXT ·wordOffsetAVX512(SB), NOSPLIT, $0-76
 	MOVQ         b_base+48(FP), BX
 	VBROADCASTSS scale+72(FP), Z0
 	XORQ         SI, SI
-	JMP          test130
+	JMP          test146
 
-loop129:
+loop145:
 	VMOVUPS   (DX)(SI*4), Z1
 	VSUBPS    (BX)(SI*4), Z1, Z1
 	VMULPS    Z0, Z1, Z1
@@ -3584,9 +4192,9 @@ loop129:
 	VMOVDQU   Y1, (AX)(SI*2)
 	ADDQ      $0x10, SI
 
-test130:
+test146:
 	CMPQ SI, CX
-	JB   loop129
+	JB   loop145
 	VZEROUPPER
 	RET
 
@@ -3603,17 +4211,17 @@ TEXT ·codeDotsAVX512(SB), NOSPLIT, $0-104
 	MOVQ rows_base+56(FP), R8
 	MOVQ rows_len+64(FP), R9
 	XORQ R10, R10
-	JMP  test132
+	JMP  test148
 
-loop131:
+loop147:
 	MOVLQZX (R8)(R10*4), R11
 	IMULQ   SI, R11
 	ADDQ    DI, R11
 	VXORPS  Z0, Z0, Z0
 	XORQ    R12, R12
-	JMP     test134
+	JMP     test150
 
-loop133:
+loop149:
 	VPMOVSXBW (R11)(R12*1), Z1
 	VPMADDWD  (CX)(R12*2), Z1, Z1
 	VPADDD    Z1, Z0, Z0
@@ -3622,20 +4230,20 @@ loop133:
 	VPADDD    Z1, Z0, Z0
 	ADDQ      $0x40, R12
 
-test134:
+test150:
 	CMPQ R12, BX
-	JB   loop133
-	JMP  test136
+	JB   loop149
+	JMP  test152
 
-loop135:
+loop151:
 	VPMOVSXBW (R11)(R12*1), Y2
 	VPMADDWD  (CX)(R12*2), Y2, Y2
 	VPADDD    Z2, Z0, Z0
 	ADDQ      $0x10, R12
 
-test136:
+test152:
 	CMPQ          R12, DX
-	JB            loop135
+	JB            loop151
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VPADDD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -3647,9 +4255,9 @@ test136:
 	VMOVSS        X0, (AX)(R10*4)
 	ADDQ          $0x01, R10
 
-test132:
+test148:
 	CMPQ R10, R9
-	JB   loop131
+	JB   loop147
 	VZEROUPPER
 	RET
 
@@ -3677,9 +4285,9 @@ TEXT ·raiseAVX512(SB), NOSPLIT, $0-92
 	VMOVD        SI, X7
 	VBROADCASTSS X7, Z7
 	XORQ         SI, SI
-	JMP          test138
+	JMP          test154
 
-loop137:
+loop153:
 	VMOVUPS      (AX)(SI*4), Z8
 	VMOVUPS      (CX)(SI*4), Z9
 	PREFETCHT0   (DI)(SI*4)
@@ -3703,9 +4311,9 @@ loop137:
 	VMINPS       Z8, Z7, Z7
 	ADDQ         $0x10, SI
 
-test138:
+test154:
 	CMPQ          SI, BX
-	JB            loop137
+	JB            loop153
 	VEXTRACTF32X8 $0x01, Z7, Y0
 	VMINPS        Y0, Y7, Y7
 	VEXTRACTF128  $0x01, Y7, X0
@@ -3727,15 +4335,15 @@ TEXT ·leastAVX2(SB), NOSPLIT, $0-28
 	MOVL         $0x7f800000, BX
 	VMOVD        BX, X0
 	VBROADCASTSS X0, Y0
-	JMP          test140
+	JMP          test156
 
-loop139:
+loop155:
 	VMINPS (AX)(DX*4), Y0, Y0
 	ADDQ   $0x08, DX
 
-test140:
+test156:
 	CMPQ         DX, CX
-	JB           loop139
+	JB           loop155
 	VEXTRACTF128 $0x01, Y0, X1
 	VMINPS       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
@@ -3755,18 +4363,18 @@ TEXT ·lowerAVX2(SB), NOSPLIT, $0-56
 	XORQ         BX, BX
 	VBROADCASTSS scale+48(FP), Y0
 	VBROADCASTSS offset+52(FP), Y1
-	JMP          test142
+	JMP          test158
 
-loop141:
+loop157:
 	VMOVUPS     (CX)(BX*4), Y2
 	VFMSUB213PS Y1, Y0, Y2
 	VMINPS      (AX)(BX*4), Y2, Y2
 	VMOVUPS     Y2, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test142:
+test158:
 	CMPQ BX, DX
-	JB   loop141
+	JB   loop157
 	VZEROUPPER
 	RET
 
@@ -3778,28 +4386,28 @@ TEXT ·prefetchRows(SB), NOSPLIT, $0-56
 	MOVQ rows_base+32(FP), DX
 	MOVQ rows_len+40(FP), BX
 	XORQ SI, SI
-	JMP  test144
+	JMP  test160
 
-loop143:
+loop159:
 	MOVLQZX (DX)(SI*4), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
 	LEAQ    (DI)(AX*1), R8
 	ANDQ    $-64, DI
-	JMP     test146
+	JMP     test162
 
-loop145:
+loop161:
 	PREFETCHT0 (DI)
 	ADDQ       $0x40, DI
 
-test146:
+test162:
 	CMPQ DI, R8
-	JB   loop145
+	JB   loop161
 	ADDQ $0x01, SI
 
-test144:
+test160:
 	CMPQ SI, BX
-	JB   loop143
+	JB   loop159
 	RET
 
 // func exactSquaresAVX2(a []float32, b []float32, scaleA float64, scaleB float64) (sums [16]float64)
@@ -3815,9 +4423,9 @@ TEXT ·exactSquaresAVX2(SB), NOSPLIT, $0-192
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORQ         BX, BX
-	JMP          test148
+	JMP          test164
 
-loop147:
+loop163:
 	VCVTPS2PD (AX)(BX*4), Y6
 	VCVTPS2PD (CX)(BX*4), Y7
 	VMULPD    Y0, Y6, Y6
@@ -3848,9 +4456,9 @@ loop147:
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x10, BX
 
-test148:
+test164:
 	CMPQ    BX, DX
-	JB      loop147
+	JB      loop163
 	LEAQ    sums_0+64(FP), AX
 	VMOVUPD Y2, (AX)
 	VMOVUPD Y3, 32(AX)
@@ -3870,9 +4478,9 @@ TEXT ·exactDotAVX2(SB), NOSPLIT, $0-176
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   BX, BX
-	JMP    test150
+	JMP    test166
 
-loop149:
+loop165:
 	VCVTPS2PD (AX)(BX*4), Y4
 	VCVTPS2PD (CX)(BX*4), Y5
 	VMULPD    Y5, Y4, Y4
@@ -3891,9 +4499,9 @@ loop149:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      $0x10, BX
 
-test150:
+test166:
 	CMPQ    BX, DX
-	JB      loop149
+	JB      loop165
 	LEAQ    sums_0+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)

@@ -23,8 +23,8 @@ func KeptBlocks(buffer []uint32, masks []uint64, blocks []byte, groups int) []ui
 	return list[:n]
 }
 
-// rescanLead is how many blocks ahead a rescan prefetches.
-func rescanLead(groups int) int { return 1 + 2048/BlockBytes(groups) }
+// rescanLead is how many blocks ahead a rescan prefetches. A step may take two.
+func rescanLead(groups int) int { return max(2, 1+2048/BlockBytes(groups)) }
 
 // Rescan follows a [Scan] of n samples with more of their codes, which are in blocks. In the blocks
 // that list names, at least one and in ascending order, it adds the probe's bounds to those that the

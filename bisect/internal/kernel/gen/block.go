@@ -42,6 +42,11 @@ func (s isa) scan(probes, streams int) {
 	k := s.scanner(probes)
 	k.block, k.done = base("blocks"), counter()
 	k.ahead = func() (first, apart reg.Register) { return k.streamsAhead(streams) }
+	k.secondDone = func() reg.Register {
+		done := param("half")
+		asm.LEAQ(indexed(k.done, done, 2, 0), done)
+		return done
+	}
 	steps := func(end reg.Register, blocks int) {
 		loop(k.block, end, k.size, func() {
 			k.step(blocks)
@@ -63,35 +68,51 @@ func (s isa) scan(probes, streams int) {
 	finish()
 }
 
-// rescan emits kernel.Rescan. It prefetches the listed block that comes lead later, or the last.
+// rescan emits kernel.Rescan. A step takes two listed blocks, and prefetches those that come lead
+// later, or the last.
 func (s isa) rescan() {
 	asm.TEXT("rescan"+s.name, asm.NOSPLIT,
 		"func(blocks *byte, list []uint32, lead, groups int, extra *float32, probes *struct{})")
 	k := s.scanner(1)
 	k.adds = true
-	list, n, i := base("list"), length("list"), counter()
-	listed := func(i reg.Register) (index, block reg.Register) {
-		index, block = asm.GP64(), asm.GP64()
-		asm.MOVLQZX(indexed(list, i, 4, 0), index)
-		asm.MOVQ(index, block)
+	list, last, i := base("list"), length("list"), counter()
+	asm.DECQ(last)
+	listed := func(position reg.Register, later int) reg.Register {
+		index := asm.GP64()
+		asm.LEAQ(at(position, later), index)
+		asm.CMPQ(index, last)
+		asm.CMOVQHI(last, index)
+		asm.MOVLQZX(indexed(list, index, 4, 0), index)
+		return index
+	}
+	pair := func(position reg.Register) (block, apart reg.Register) {
+		block, apart = listed(position, 0), listed(position, 1)
+		asm.SUBQ(block, apart)
+		asm.IMULQ(k.size, apart)
 		asm.IMULQ(k.size, block)
 		asm.ADDQ(address(asm.Param("blocks")), block)
-		return index, block
+		return block, apart
 	}
-	k.ahead = func() (block, _ reg.Register) {
-		later, last := param("lead"), asm.GP64()
-		asm.ADDQ(i, later)
-		asm.LEAQ(at(n, -1), last)
-		asm.CMPQ(later, last)
-		asm.CMOVQHI(last, later)
-		_, block = listed(later)
-		return block, nil
+	maskBytes := func(later int) reg.Register {
+		index := listed(i, later)
+		asm.ADDQ(index, index)
+		return index
 	}
-	loop(i, n, op.U8(1), func() {
-		k.done, k.block = listed(i)
-		asm.ADDQ(k.done, k.done)
-		k.step(1)
-	})
+	k.ahead = func() (first, apart reg.Register) {
+		position := param("lead")
+		asm.ADDQ(i, position)
+		return pair(position)
+	}
+	k.secondDone = func() reg.Register { return maskBytes(1) }
+	steps := func(end op.Op, blocks int) {
+		loop(i, end, op.U8(blocks), func() {
+			k.block, k.apart = pair(i)
+			k.done = maskBytes(0)
+			k.step(blocks)
+		})
+	}
+	steps(last, 2)
+	steps(address(asm.Param("list").Len()), 1)
 	finish()
 }
 
@@ -112,9 +133,11 @@ type scanner struct {
 	adds bool // to the bounds that are there
 	// ahead returns where to prefetch, and how far from there a second stream does, if there is one.
 	ahead func() (first, apart reg.Register)
+	// secondDone is like done, for the second block of a step.
+	secondDone func() reg.Register
 
 	block, size, probe   reg.Register
-	apart                reg.Register // bytes in the first stream
+	apart                reg.Register // bytes from this block to the second of its step
 	done                 reg.Register // bytes of mask before this block
 	codes                []reg.Register
 	lowNibbles, highHalf reg.VecVirtual
@@ -210,8 +233,7 @@ func (k *scanner) places(parts []int) (places []place) {
 		var block int
 		if block, p.offset = k.locate(part); p.offset == 0 {
 			if p.maskBytes, p.samples = k.done, asm.GP64(); block == 1 {
-				p.maskBytes = param("half")
-				asm.LEAQ(indexed(k.done, p.maskBytes, 2, 0), p.maskBytes)
+				p.maskBytes = k.secondDone()
 			}
 			asm.IMUL3Q(op.U8(8), p.maskBytes, p.samples)
 		}
