@@ -104,10 +104,12 @@ func (im *importer) run(dir string, paths []string) (err error) {
 			err = errors.Join(err, im.db.Close())
 		}
 	}()
+	found := false
 	for i, path := range paths {
 		switch err := im.importPath(path); {
 		case err == nil:
-		case errors.Is(err, errNoRecords) && (i+1 < len(paths) || len(im.targets) > 0):
+			found = true
+		case errors.Is(err, errNoRecords) && (i+1 < len(paths) || found):
 			note(im.cmd, "%v", err) // some parts of a data set may be empty
 		case len(paths) > 1 && !im.dryRun:
 			return advise(err, "Imported in full: %d of the %d files.", i, len(paths))

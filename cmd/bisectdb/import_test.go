@@ -118,6 +118,8 @@ func TestEmptyFileFailsUnlessOthersHaveRecords(t *testing.T) {
 	sh.mentions(sh.succeeds("import db empty.csv a.csv empty.csv --metric l2").stderr, "empty.csv has no records")
 	sh.hasRecords(2)
 	sh.failsWith("query db --file empty.csv", "no records")
+	sh.failsWith("import db empty.csv --dry-run", "empty.csv has no records")
+	sh.mentions(sh.succeeds("import db a.csv empty.csv --dry-run").stderr, "empty.csv has no records")
 }
 
 func TestSkipBad(t *testing.T) {

@@ -51,9 +51,17 @@ func (l *load) preview() error {
 	}
 	note(l.cmd, "Dry run: nothing is written to collection %q.", l.collection)
 	if len(records) == 0 {
-		note(l.cmd, "%s has %v", l.name, errNoRecords)
+		return l.checkEmpty()
 	}
 	return printRecords(w, records)
+}
+
+// checkEmpty says whether a file that has proved to hold no records is a failure.
+func (l *load) checkEmpty() error {
+	if l.reader.Mapping().Format == flatfile.Chromem { // whose empty collections are worth keeping
+		return nil
+	}
+	return fmt.Errorf("%s has %w", l.name, errNoRecords)
 }
 
 func (l *load) run(c *adapter.Collection) error {
@@ -83,8 +91,8 @@ func (l *load) run(c *adapter.Collection) error {
 	if err == nil && loaded.Stored+loaded.Resumed == 0 {
 		if len(l.leftOut) > 0 {
 			err = fmt.Errorf("%s: every row is bad", l.name)
-		} else if l.reader.Mapping().Format != flatfile.Chromem { // whose empty collections are worth keeping
-			return fmt.Errorf("%s has %w", l.name, errNoRecords)
+		} else if err := l.checkEmpty(); err != nil {
+			return err
 		}
 	}
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -63,6 +64,7 @@ progress and errors to standard error.`,
 			}
 			return nil
 		},
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -85,6 +87,14 @@ progress and errors to standard error.`,
 		newRestoreCommand(),
 	)
 	return root
+}
+
+// version is that of the module, which the go command works out when it builds.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
 
 // usageError is a fault in the command line, with a pointer to the help.

@@ -92,3 +92,8 @@ func TestEverySubcommandHasExamples(t *testing.T) {
 	}
 	sh.failsWith("improt db a.csv", "Did you mean", "import")
 }
+
+func TestVersion(t *testing.T) {
+	sh := newShell(t)
+	sh.mentions(sh.succeeds("--version").stdout, "bisectdb version ")
+}
