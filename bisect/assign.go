@@ -13,7 +13,7 @@ import (
 func (ix *Index) chooseCells(ctx context.Context, source Source, keys []uint64) ([]place, error) {
 	s, cells := &ix.current, ix.current.outliers()
 	places, locks := make([]place, len(keys)), make([]sync.Mutex, cells)
-	return places, s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
+	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
 		e.anchorMatrix.SquaredDistances(e.products, e.points, n, e.stride)
 		for i := range n {
 			if e.outlier[i] {
@@ -28,6 +28,7 @@ func (ix *Index) chooseCells(ctx context.Context, source Source, keys []uint64) 
 			locks[home].Unlock()
 		}
 	})
+	return places, err
 }
 
 // publishGaps gives searches the writer's gaps of a cell, as it must before the cell gains a member.
@@ -40,5 +41,7 @@ func (ix *Index) publishGaps(c int) {
 	}
 }
 
-// nearest returns the index of the smallest distance.
-func nearest(distances []float32) int { return slices.Index(distances, kernel.Least(distances)) }
+// nearest returns the index of the smallest distance, or 0 if damaged anchors have made that NaN.
+func nearest(distances []float32) int {
+	return max(0, slices.Index(distances, kernel.Least(distances)))
+}

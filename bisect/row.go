@@ -155,6 +155,10 @@ func (ix *Index) searchAround(ctx context.Context, source Source, keys []uint64,
 		if err != nil {
 			return err
 		}
+		if len(group) > 1 {
+			w.rereader.reset(source)
+			w.source = &w.rereader
+		}
 		if err := w.run(); err != nil {
 			return err
 		}

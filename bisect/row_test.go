@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -68,6 +69,13 @@ func linked(t *testing.T, m *Memory, width int) *countingSource {
 	return source
 }
 
+// withoutRereading makes each measurement a read, until the test ends.
+func withoutRereading(t *testing.T) {
+	usual := rereadFloats
+	rereadFloats = 0
+	t.Cleanup(func() { rereadFloats = usual })
+}
+
 func TestRowsOfOneCellShareTheirReads(t *testing.T) {
 	const n = 4000
 	m := filled(t, plugin.L2, n, oracle.Shapes[0].Vectors(rand.New(rand.NewPCG(*seed, 4)), 3))
@@ -76,7 +84,28 @@ func TestRowsOfOneCellShareTheirReads(t *testing.T) {
 	}
 }
 
+// The codes cannot tell these apart, and they are no twins, so each row measures them all.
+func TestRowsOfNearCopiesShareTheirReads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // each core has a group of its own
+	const n, copies = 2000, 400
+	noise := shapeNamed("gaussian").Vectors(rand.New(rand.NewPCG(*seed, 24)), 32)
+	original, m := noise(), filled(t, plugin.L2, n, noise)
+	for i := range copies {
+		v := noise()
+		for j := range v {
+			v[j] = original[j] + v[j]*1e-4
+		}
+		if err := m.Add(Sample{ID: "copy" + strconv.Itoa(i), Vector: v}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if reads := linked(t, m, 16).reads.Load(); reads > copies*copies/4 {
+		t.Errorf("%d near copies took %d reads", copies, reads)
+	}
+}
+
 func TestRowsNearManyCopiesReadFewOfThem(t *testing.T) {
+	withoutRereading(t)
 	const n = 1000
 	next := oracle.Shapes[0].Vectors(rand.New(rand.NewPCG(*seed, 5)), 48)
 	i := 0
@@ -123,6 +152,7 @@ func TestARowEndsASearchNearItsSample(t *testing.T) {
 
 // Short vectors among noise are within the reach of every row, until they have filled it.
 func TestSamplesNearTheMeanEnterRowsWithFewReads(t *testing.T) {
+	withoutRereading(t)
 	const n, added, width = 500, 200, 4
 	for _, c := range []struct {
 		length float32

@@ -79,7 +79,8 @@ func (w *worker) aimAt(p *kernel.Probe, s *search, c int, squared float32) {
 	}
 	y := w.scratch[:kernel.Pad(w.codeLevels())]
 	largest, inFrame := kernel.Offset(y[:min(len(y), w.stride)], from, anchor)
-	if s.inShortCode = inFrame; w.fine {
+	s.inShortCode = inFrame
+	if w.fine {
 		w.aimFine(p, y, largest, squared)
 	} else {
 		w.aim(p, y, largest, inFrame, squared, drift)

@@ -13,14 +13,15 @@ func (w *worker) verify(s *search) {
 	w.measureInTurn(s)
 }
 
-// verifyAll is verify for every search. Those of a group often want the same samples, so they share
-// their reads for two rounds. The first brings each limit to about its final value, and the second
-// leaves little but copies of one vector.
+// verifyAll is verify for every search. A group that wants many hits wants many of the same samples,
+// far more than a cache could hold, so it shares its reads for two rounds. The first brings each limit
+// to about its final value, and the second takes nearly all that is left. Searches for rows have a
+// rereader instead, which also serves the many rows that they may reach.
 func (w *worker) verifyAll() {
 	for i := range w.searches {
 		w.rank(&w.searches[i])
 	}
-	if len(w.searches) > 1 && !w.searches[0].holdersOnly {
+	if len(w.searches) > 1 && !w.searches[0].forRow {
 		w.measureTogether()
 		w.measureTogether()
 	}
@@ -50,9 +51,8 @@ func (w *worker) rank(s *search) {
 
 // A request is a search's wish to have a candidate measured.
 type request struct {
-	key     uint64
-	search  int32
-	reached bool
+	key    uint64
+	search *search
 }
 
 // measureTogether deals with each search's next k candidates, and reads each sample once.
@@ -63,22 +63,21 @@ func (w *worker) measureTogether() {
 		s.prune()
 		n := min(s.keeper.k(), len(s.candidates))
 		for _, c := range s.candidates[:n] {
-			requests = append(requests, request{c.key, int32(i), c.reached})
+			requests = append(requests, request{c.key, s})
 		}
 		s.candidates = slices.Delete(s.candidates, 0, n)
 	}
 	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(a.key, b.key) })
 	w.requests = requests
 	var sample Sample
-	for i := 0; i < len(requests) && w.going(i); i++ {
-		r := requests[i]
+	for i, r := range requests {
 		if i == 0 || r.key != requests[i-1].key {
-			if sample, w.err = w.source.Sample(r.key, w.vector); w.err != nil {
-				return
-			}
+			sample = w.read(r.key)
 		}
-		s := &w.searches[r.search]
-		s.accept(s.hit(r.key, sample), r.reached)
+		if !w.going(i) {
+			return
+		}
+		r.search.accept(r.search.hit(r.key, sample))
 	}
 }
 
@@ -96,35 +95,40 @@ func (w *worker) measureInTurn(s *search) {
 				s.reached = append(s.reached, Neighbour{Key: c.key})
 			}
 		case s.forRow:
-			s.accept(w.measureForRow(s, c), c.reached)
+			hit := w.measureForRow(s, c)
+			if s.accept(hit); c.reached {
+				s.reached = append(s.reached, Neighbour{c.key, euclidean(s.ruler.metric, hit.Distance)})
+			}
 		default:
 			hit, _ := w.measure(s, c.key)
-			s.accept(hit, c.reached)
+			s.accept(hit)
 		}
 	}
 }
 
 // accept takes in a candidate that has been measured.
-func (s *search) accept(hit Hit, reached bool) {
+func (s *search) accept(hit Hit) {
 	s.stats.Distances++
 	if !s.forRow || hit.Distance < s.keeper.bound() {
 		s.keeper.offer(hit)
 		s.tightenToKept()
 	}
-	if reached {
-		s.reached = append(s.reached, Neighbour{hit.Key, euclidean(s.ruler.metric, hit.Distance)})
-	}
 }
 
-// measure reads a sample and finds its exact distance. The vector lasts until the next call.
-// A failure is left in w.err.
+// measure reads a sample and finds its exact distance.
 func (w *worker) measure(s *search, key uint64) (Hit, []float32) {
-	sample, err := w.source.Sample(key, w.vector)
-	if err != nil {
-		w.err = err
+	sample := w.read(key)
+	if w.err != nil {
 		return Hit{Distance: math.Inf(1)}, nil
 	}
 	return s.hit(key, sample), sample.Vector
+}
+
+// read leaves a failure in w.err. The sample's vector lasts until the next call.
+func (w *worker) read(key uint64) Sample {
+	sample, err := w.source.Sample(key, w.vector)
+	w.err = cmp.Or(w.err, err)
+	return sample
 }
 
 func (s *search) hit(key uint64, sample Sample) Hit {

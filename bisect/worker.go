@@ -41,6 +41,7 @@ type worker struct {
 	vector   []float32
 	twinRun  twinRun
 	requests []request
+	rereader rereader
 
 	reachedRows int // by all the searches, repeats included
 }
@@ -78,7 +79,7 @@ func (w *worker) release() {
 		s := &w.searches[i]
 		s.Query, s.model, s.ruler, s.keeper.hits, s.reached, s.listed = Query{}, nil, ruler{}, nil, nil, nil
 	}
-	w.ctx, w.Snapshot, w.source = nil, nil, nil
+	w.ctx, w.Snapshot, w.source, w.rereader.Source = nil, nil, nil, nil
 	workers.Put(w)
 }
 
