@@ -58,8 +58,8 @@ func (c *Collection) saveIndex(ctx context.Context, share int) error {
 	})
 }
 
-// chunksPerCommit makes commits of 16 MiB, in whose time the sync itself hardly counts.
-const chunksPerCommit = 32
+// chunksPerCommit makes commits of up to 8 MiB. Larger ones sync less often, but need more free disk.
+const chunksPerCommit = 16
 
 // A chunkWriter stores a stream as a checkpoint, which comes into force when it is closed.
 type chunkWriter struct {
