@@ -118,6 +118,8 @@ func TestEmptyFileFailsUnlessOthersHaveRecords(t *testing.T) {
 	sh.mentions(sh.succeeds("import db empty.csv a.csv empty.csv --metric l2").stderr, "empty.csv has no records")
 	sh.hasRecords(2)
 	sh.failsWith("query db --file empty.csv", "no records")
+	sh.save("bad.csv", "x,y\n1.5,oops\n")
+	sh.failsWith("import db a.csv bad.csv --vector-columns x,y --skip-bad --dry-run", "bad.csv: every row is bad")
 	sh.failsWith("import db empty.csv --dry-run", "empty.csv has no records")
 	sh.mentions(sh.succeeds("import db a.csv empty.csv --dry-run").stderr, "empty.csv has no records")
 }

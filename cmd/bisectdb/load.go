@@ -56,9 +56,12 @@ func (l *load) preview() error {
 	return printRecords(w, records)
 }
 
-// checkEmpty says whether a file that has proved to hold no records is a failure.
+// checkEmpty returns the failure, if it is one, of a file that has given no records.
 func (l *load) checkEmpty() error {
-	if l.reader.Mapping().Format == flatfile.Chromem { // whose empty collections are worth keeping
+	switch {
+	case len(l.leftOut) > 0:
+		return fmt.Errorf("%s: every row is bad", l.name)
+	case l.reader.Mapping().Format == flatfile.Chromem: // whose empty collections are worth keeping
 		return nil
 	}
 	return fmt.Errorf("%s has %w", l.name, errNoRecords)
@@ -89,9 +92,7 @@ func (l *load) run(c *adapter.Collection) error {
 	})
 	l.bar.stop()
 	if err == nil && loaded.Stored+loaded.Resumed == 0 {
-		if len(l.leftOut) > 0 {
-			err = fmt.Errorf("%s: every row is bad", l.name)
-		} else if err := l.checkEmpty(); err != nil {
+		if err = l.checkEmpty(); errors.Is(err, errNoRecords) {
 			return err
 		}
 	}
