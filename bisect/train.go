@@ -67,7 +67,15 @@ func (t *trainer) anchorsWanted() int {
 	if t.trainedOn < leastForCells {
 		return 1
 	}
-	return int(math.Sqrt(float64(t.trainedOn) / 2)) // more prune better, but each has a cost to visit
+	// More anchors prune better, but each has a cost to visit, which long vectors raise.
+	const longVector = 768
+	cost := min(max(4*float64(t.dimension)/longVector, 2), 4)
+	wanted := math.Sqrt(float64(t.trainedOn) / cost)
+	if wanted > 1.5*kernel.PanelRows {
+		// Anchors are measured a panel at a time, and part of one costs as much as the whole.
+		wanted = math.Round(wanted/kernel.PanelRows) * kernel.PanelRows
+	}
+	return int(wanted)
 }
 
 // draw reads the training sample and sets the scale from its median length.

@@ -25,3 +25,16 @@ func TestOnlyDataThatCellsCannotDivideGetsLargeOnes(t *testing.T) {
 		}
 	}
 }
+
+// Searches in a group visit their nearest cells first, unless there are so few that none stands out.
+func TestTheUsualCellsAreNeverFew(t *testing.T) {
+	for _, dimension := range []int{2, 500, 768, plugin.MaxDimension} {
+		for n := leastForCells; n < 100_000_000; n += n / 50 {
+			trainer := trainer{model: newModel(plugin.L2, dimension)}
+			trainer.trainedOn = n
+			if cells := trainer.anchorsWanted(); fewCells(cells, n) || cells*cells > n {
+				t.Fatalf("%d samples of %d numbers get %d cells", n, dimension, cells)
+			}
+		}
+	}
+}
