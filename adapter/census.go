@@ -18,11 +18,18 @@ type census struct {
 func (c *census) of(st *state) *census {
 	switch {
 	case st.Count == 0:
-		return &census{maphash.MakeSeed(), map[uint64]struct{}{}, st.NextKey}
-	case c != nil && c.nextKey == st.NextKey && len(c.hashes) < mostInCensus:
-		return c
+		return &census{seed: maphash.MakeSeed(), hashes: map[uint64]struct{}{}}
+	case c != nil && c.nextKey == st.NextKey:
+		return c.ifRoom()
 	}
 	return nil
+}
+
+func (c *census) ifRoom() *census {
+	if c == nil || len(c.hashes) >= mostInCensus {
+		return nil
+	}
+	return c
 }
 
 func (c *census) mayHave(id string) bool {
@@ -33,13 +40,20 @@ func (c *census) mayHave(id string) bool {
 	return ok
 }
 
-// add notes the records of a commit, which left the given next key.
-func (c *census) add(records []encoded, nextKey uint64) {
+// add notes IDs that are about to be committed. If they never are, each costs only a look-up.
+func (c *census) add(ids []string) {
 	if c == nil {
 		return
 	}
-	for _, r := range records {
-		c.hashes[maphash.String(c.seed, r.id)] = struct{}{}
+	for _, id := range ids {
+		c.hashes[maphash.String(c.seed, id)] = struct{}{}
 	}
-	c.nextKey = nextKey
+}
+
+// upTo notes that the census has the ID of each record below a key.
+func (c *census) upTo(nextKey uint64) *census {
+	if c != nil {
+		c.nextKey = nextKey
+	}
+	return c
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/bisectdb/bisectdb/adapter/internal/metaindex"
 	"github.com/bisectdb/bisectdb/bisect/parallel"
@@ -14,14 +15,17 @@ import (
 type change struct {
 	base   *state
 	next   contents
-	census *census // of base, if there is one
+	census *census // of the IDs in use before it, if there is one
+	unseen *change // a batch of a load that comes between base and this one, if any
 
 	entries []entry
-	loose   []entry // harmless if they land and the rest does not
-	firm    bool    // cancelling stops only the index's update, and not the write
+	filled  *transaction // holds the settled entries, if they were ready early
+	loose   []entry      // harmless if they land and the rest does not
+	firm    bool         // cancelling stops only the index's update, and not the write
 
 	added, retired, purged []uint64
-	payloads               [][]byte // of the added records
+	ids                    []string // of the added records
+	payloads               [][]byte // of them too
 	fields                 []metaindex.Change
 }
 
@@ -31,13 +35,15 @@ func (c *Collection) newChange() *change { return &change{base: c.current, next:
 // keysOf is [state.keyOf] for many IDs, on all cores.
 func (ch *change) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
 	const perTask = 256
+	keys, unseenKeys := make([]uint64, len(ids)), sync.OnceValue(ch.unseen.keysByID)
 	var doubtful []int
 	for i, id := range ids {
 		if ch.census.mayHave(id) {
-			doubtful = append(doubtful, i)
+			if keys[i] = unseenKeys()[id]; keys[i] == 0 {
+				doubtful = append(doubtful, i)
+			}
 		}
 	}
-	keys := make([]uint64, len(ids))
 	return keys, parallel.Chunks(ctx, len(doubtful), perTask, func(start, end int) (err error) {
 		for _, i := range doubtful[start:end] {
 			if keys[i], err = ch.base.keyOf(ids[i]); err != nil {
@@ -48,6 +54,18 @@ func (ch *change) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
 	})
 }
 
+// keysByID lists the records that a change adds. A nil change adds none.
+func (ch *change) keysByID() map[string]uint64 {
+	if ch == nil {
+		return nil
+	}
+	keys := make(map[string]uint64, len(ch.ids))
+	for i, id := range ch.ids {
+		keys[id] = ch.added[i]
+	}
+	return keys
+}
+
 // add stores a record under a new key, and retires old, the key that its ID had, unless that is 0.
 func (ch *change) add(r encoded, old uint64) {
 	if old != 0 {
@@ -55,7 +73,7 @@ func (ch *change) add(r encoded, old uint64) {
 	}
 	key := ch.next.NextKey
 	ch.next.NextKey++
-	ch.added, ch.payloads = append(ch.added, key), append(ch.payloads, r.payload)
+	ch.added, ch.ids, ch.payloads = append(ch.added, key), append(ch.ids, r.id), append(ch.payloads, r.payload)
 	ch.entries = append(ch.entries, put(ch.next.space.named(idKind, r.id), binary.AppendUvarint(nil, key)))
 	ch.store(key, r)
 }
@@ -99,6 +117,11 @@ func (c *Collection) commit(ctx context.Context, ch *change) error {
 	if err != nil {
 		return err
 	}
+	return c.apply(ctx, ch, entries)
+}
+
+// apply commits a change that has been settled.
+func (c *Collection) apply(ctx context.Context, ch *change, entries []entry) error {
 	write := ctx
 	if ch.firm {
 		write = context.WithoutCancel(ctx)

@@ -63,6 +63,11 @@ func (c *Collection) setDraft(d *draft) {
 
 // write stores a change's entries, after any that a draft holds back.
 func (c *Collection) write(ctx context.Context, ch *change, entries []entry) error {
+	if ch.filled != nil && ch.filled.entries == len(entries) {
+		if tried, err := c.db.commitEarly(ch.filled); tried {
+			return err
+		}
+	}
 	d := c.draft
 	if d == nil || d.entries == nil {
 		return c.db.writeAtomically(ctx, ch.next.space, ch.base.view, ch.loose, entries)

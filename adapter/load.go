@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -47,7 +46,7 @@ type Loaded struct {
 //
 // After an error, the batches already committed stay, and [Loaded] counts them.
 func (c *Collection) Load(ctx context.Context, source Source) (Loaded, error) {
-	l := &loader{Collection: c, source: source}
+	l := &loader{Collection: c, source: source, waiting: make(chan gathered, 1)}
 	err := l.run(ctx)
 	l.loaded.Resumed = l.resumed
 	return l.loaded, err
@@ -62,11 +61,18 @@ type loader struct {
 
 	next    gathered
 	resumed int
+	waiting chan gathered // next, while it is full and the commit before it is under way
 
 	committing errgroup.Group // at most one commit, which has the fields below to itself
-	bookmark   codec.Bookmark
-	loaded     Loaded
-	census     *census
+	progress
+	census *census
+	early  *installment // made from the waiting batch
+}
+
+// progress is how far a load has got.
+type progress struct {
+	bookmark codec.Bookmark
+	loaded   Loaded
 }
 
 // gathered is a batch on its way to a commit.
@@ -107,7 +113,13 @@ func (l *loader) run(ctx context.Context) error {
 func (l *loader) readSource(ctx context.Context) (err error) {
 	ctx, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	defer func() { err = cmp.Or(l.committing.Wait(), err) }() // also if the source panics
+	defer func() { // also if the source panics
+		err = cmp.Or(l.committing.Wait(), err)
+		_ = l.db.call(context.WithoutCancel(ctx), func(context.Context) error { // a closed store has let go of it
+			l.dropEarly()
+			return nil
+		})
+	}()
 	resumeAt := l.bookmark.Position
 	for record, err := range l.source.Records {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -121,13 +133,24 @@ func (l *loader) readSource(ctx context.Context) (err error) {
 			return err
 		}
 		if len(l.next.records) >= loadRecords || l.next.bytes >= loadBytes {
-			if err := l.committing.Wait(); err != nil {
+			if err := l.awaitCommit(); err != nil {
 				return err
 			}
 			l.startCommit(ctx, stopReading)
 		}
 	}
 	return nil
+}
+
+// awaitCommit waits for the commit under way, which may prepare the next batch meanwhile.
+func (l *loader) awaitCommit() error {
+	l.waiting <- l.next
+	err := l.committing.Wait()
+	select {
+	case <-l.waiting:
+	default:
+	}
+	return err
 }
 
 // startCommit returns once the batch has the turn, or has failed to get it. Whatever the source
@@ -184,78 +207,4 @@ func (l *loader) gather(record plugin.Record) error {
 	default:
 		return fmt.Errorf("%s: %w", describe(record, l.next.position-1), err)
 	}
-}
-
-// flush commits a batch with the bookmark, even if ctx ends meanwhile. The caller has the turn.
-func (l *loader) flush(ctx context.Context, b gathered) error {
-	ch, lookUps := l.newChange(), context.WithoutCancel(ctx)
-	l.census = l.census.of(ch.base)
-	ch.firm, ch.census = true, l.census
-	if len(b.records) > 0 {
-		if stored := ch.next.Dimension; stored != 0 && stored != b.dimension { // another writer fixed it first
-			return fmt.Errorf("%w: the source's vectors have %d numbers and the collection's have %d", plugin.ErrDimension, b.dimension, stored)
-		}
-		ch.next.Dimension = b.dimension
-	}
-	if err := cmp.Or(ch.number(lookUps, b.records), ch.upsert(lookUps, b.records)); err != nil {
-		return err
-	}
-	loaded, bookmark := l.loaded, l.bookmark
-	loaded.Stored += len(b.records)
-	loaded.Repeated += len(b.records) - len(ch.added)
-	bookmark.Live += len(ch.added)
-	for _, key := range ch.retired {
-		if key >= l.firstOwnKey {
-			loaded.Repeated++
-		} else {
-			loaded.Replaced++
-		}
-		if key >= bookmark.FirstKey {
-			bookmark.Live--
-		}
-	}
-	bookmark.Position = max(bookmark.Position, b.position)
-	if len(ch.added) > 0 {
-		bookmark.EndKey, ch.next.LoadedTo = ch.next.NextKey, ch.next.NextKey
-	}
-	if l.source.Name != "" {
-		ch.entries = append(ch.entries, put(ch.next.space.named(bookmarkKind, l.source.Name), codec.Encode(bookmark)))
-	}
-	if err := l.commit(ctx, ch); err != nil {
-		return err
-	}
-	l.loaded, l.bookmark = loaded, bookmark
-	l.census.add(b.records, ch.next.NextKey)
-	return nil
-}
-
-// number gives the records without IDs the next numbers that are free.
-func (ch *change) number(ctx context.Context, records []encoded) error {
-	named := map[string]bool{}
-	var waiting []*encoded
-	for i, r := range records {
-		if r.id == "" {
-			waiting = append(waiting, &records[i])
-		} else {
-			named[r.id] = true
-		}
-	}
-	for len(waiting) > 0 {
-		ids := make([]string, len(waiting))
-		for i := range ids {
-			ids[i] = strconv.FormatUint(ch.next.NextNumber, 10)
-			ch.next.NextNumber++
-		}
-		keys, err := ch.keysOf(ctx, ids)
-		if err != nil {
-			return err
-		}
-		for i, id := range ids {
-			if r := waiting[0]; keys[i] == 0 && !named[id] {
-				r.id, r.payload, r.fresh = id, codec.WithID(r.payload, id), true
-				waiting = waiting[1:]
-			}
-		}
-	}
-	return nil
 }

@@ -24,8 +24,11 @@ type contents struct {
 	live  keyset.Set
 	// retired holds records that were deleted or replaced, but that rows may still list.
 	retired keyset.Set
+	indexes
+}
 
-	// The indexes are made when first needed, and from then on follow every commit.
+// The indexes are made when first needed, and from then on follow every commit.
+type indexes struct {
 	indexed     bool
 	snapshot    *bisect.Snapshot // nil when there are no records
 	fields      *metaindex.Index

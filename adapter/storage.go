@@ -2,7 +2,6 @@ package adapter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -12,9 +11,6 @@ import (
 	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/plugin"
 )
-
-// mostTransactionBytes bounds a transaction's values. Badger does not count those in its value log.
-const mostTransactionBytes = 32 << 20
 
 // storage is the one way in to Badger. Copies share their engines.
 type storage struct {
@@ -69,17 +65,19 @@ func put(key, payload []byte) entry { return entry{key, codec.Seal(key, payload)
 
 func remove(key []byte) entry { return entry{key: key} }
 
-// tick is part of each commit to a store's own files. Without it, a commit of deletions could be
-// merged away, and would then look lost.
-var tick = put(rootKeyspace("").key(tickKind), nil)
-
 // view returns a view of all that has been committed. The caller discards its transaction.
 func (s *engines) view() view {
+	e := s.pin()
+	return view{readTxn{e.NewTransaction(false), e}}
+}
+
+// pin returns the engine in force, and counts one more view of it.
+func (s *engines) pin() *engine {
 	s.viewing.RLock()
+	defer s.viewing.RUnlock()
 	e := s.engine()
 	e.views.Add(1)
-	s.viewing.RUnlock()
-	return view{readTxn{e.NewTransaction(false), e}}
+	return e
 }
 
 // read calls use with a fresh view.
@@ -109,56 +107,6 @@ func (s *storage) write(ctx context.Context, entries ...entry) error {
 		entries = entries[n:]
 	}
 	return nil
-}
-
-// transact commits as many leading entries as fit in one transaction, and returns their number.
-// If fewer than least fit, it commits none.
-func (s *storage) transact(entries []entry, least int) (int, error) {
-	const entryOverhead = 64
-	s.committing.Lock()
-	defer s.committing.Unlock()
-	e := s.engine()
-	if err := e.failure(); err != nil {
-		return 0, err
-	}
-	txn := e.NewTransaction(true)
-	defer txn.Discard()
-	if e.hasOwnFiles() {
-		if err := txn.Set(tick.key, tick.value); err != nil {
-			return 0, translate(err)
-		}
-	}
-	n, size := 0, 0
-	for ; n < len(entries) && size < mostTransactionBytes; n++ {
-		var err error
-		if next := entries[n]; next.value == nil {
-			err = txn.Delete(next.key)
-		} else {
-			err = txn.Set(next.key, next.value)
-		}
-		if errors.Is(err, badger.ErrTxnTooBig) {
-			break
-		} else if err != nil {
-			return 0, translate(err)
-		}
-		size += len(entries[n].key) + len(entries[n].value) + entryOverhead
-	}
-	if n < least {
-		return 0, nil
-	}
-	if e.dir != "" {
-		if err := checkFree(e.dir, int64(size), s.reserve); err != nil {
-			return 0, err
-		}
-	}
-	s.commits.Add(1)
-	if err := s.commit(e, txn); err != nil {
-		return n, err
-	}
-	if s.home != nil { // commits take turns, so this one has the next version
-		_ = s.home.witness.note(txn.ReadTs() + 1) // a witness may lag
-	}
-	return n, nil
 }
 
 // A batch gathers entries that need not land together.

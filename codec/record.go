@@ -42,10 +42,13 @@ func EncodeRecord(r plugin.Record) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// WithID returns an encoded record like one that was encoded without an ID, but with this one.
+// WithID gives another ID to a record that [EncodeRecord] has returned, in place if there is room.
 func WithID(payload []byte, id string) []byte {
+	d := newDecoder(payload)
+	defer decoders.Put(d)
+	_, _ = d.bytes()               // the former ID, which is well formed
 	head, _ := msgpack.Marshal(id) // a string cannot fail
-	return slices.Replace(payload, 0, 1, head...)
+	return slices.Replace(payload, 0, len(payload)-len(d.rest()), head...)
 }
 
 // A RawRecord is an encoded record split into its parts, which share its memory.
