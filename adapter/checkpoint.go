@@ -2,10 +2,13 @@ package adapter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"math"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bisectdb/bisectdb/bisect"
 	"github.com/bisectdb/bisectdb/codec"
@@ -43,7 +46,7 @@ func (c *Collection) saveIndex(ctx context.Context, share int) error {
 	out.Generation = previous.Generation + 1
 	if st.snapshot != nil {
 		if err := st.snapshot.Save(out); err != nil {
-			return err
+			return cmp.Or(out.storing.Wait(), err)
 		}
 	}
 	if err := out.close(); err != nil {
@@ -69,6 +72,7 @@ type chunkWriter struct {
 	space   keyspace
 	chunk   []byte
 	pending []entry
+	storing errgroup.Group // at most one commit, of the chunks before those
 }
 
 func (w *chunkWriter) Write(p []byte) (int, error) {
@@ -82,10 +86,12 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 			w.endChunk()
 		}
 		if len(w.pending) == chunksPerCommit {
-			if err := w.storage.write(w.ctx, w.pending...); err != nil {
+			if err := w.storing.Wait(); err != nil {
 				return 0, err
 			}
+			full := w.pending
 			w.pending = nil
+			w.storing.Go(func() error { return w.storage.write(w.ctx, full...) })
 		}
 	}
 	return len(p), nil
@@ -97,6 +103,9 @@ func (w *chunkWriter) endChunk() {
 }
 
 func (w *chunkWriter) close() error {
+	if err := w.storing.Wait(); err != nil {
+		return err
+	}
 	if len(w.chunk) > 0 {
 		w.endChunk()
 	}

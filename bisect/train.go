@@ -31,7 +31,7 @@ func Build(ctx context.Context, metric plugin.Metric, dimension int, source Sour
 	}
 	t := &trainer{model: newModel(metric, dimension), rng: rand.New(rand.NewPCG(uint64(len(keys)), keys[0]))}
 	t.trainedOn = len(keys)
-	if err := t.draw(source, keys); err != nil {
+	if err := t.draw(ctx, source, keys); err != nil {
 		return nil, err
 	}
 	if err := t.placeAnchors(ctx, t.anchorsWanted()); err != nil {
@@ -79,7 +79,7 @@ func (t *trainer) anchorsWanted() int {
 }
 
 // draw reads the training sample and sets the scale from its median length.
-func (t *trainer) draw(source Source, keys []uint64) error {
+func (t *trainer) draw(ctx context.Context, source Source, keys []uint64) error {
 	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), leastPoints), trainingBytes/4/t.stride)
 	drawn := make([]uint64, size)
 	for i := range drawn { // one from each stretch of the keys, so that drifting data is covered
@@ -88,16 +88,17 @@ func (t *trainer) draw(source Source, keys []uint64) error {
 	}
 	t.points = make([]float32, size*t.stride)
 	order := t.rng.Perm(size)
-	var lengths []float64
-	err := checkedVectors(source, t.metric, t.dimension, drawn, func(i int, vector []float32) {
-		copy(t.at(order[i]), vector)
-		if norm := length(vector); norm > 0 {
-			lengths = append(lengths, norm)
-		}
+	lengths := make([]float64, size)
+	err := parallel.Chunks(ctx, size, 32*rowsPerProduct, func(start, end int) error {
+		return checkedVectors(source, t.metric, t.dimension, drawn[start:end], func(i int, vector []float32) {
+			copy(t.at(order[start+i]), vector)
+			lengths[start+i] = length(vector)
+		})
 	})
 	if err != nil {
 		return err
 	}
+	lengths = slices.DeleteFunc(lengths, func(norm float64) bool { return norm == 0 })
 	if len(lengths) > 0 && t.metric != plugin.Cosine {
 		slices.Sort(lengths)
 		fraction, exponent := math.Frexp(lengths[len(lengths)/2])
