@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bisectdb/bisectdb/adapter"
 	"github.com/bisectdb/bisectdb/bisect"
@@ -68,18 +69,25 @@ func (l *load) checkEmpty() error {
 }
 
 func (l *load) run(c *adapter.Collection) error {
-	fingerprint, err := l.reader.Fingerprint()
-	if err != nil {
+	var fingerprint string
+	var hashing errgroup.Group
+	hashing.Go(func() (err error) {
+		fingerprint, err = l.reader.Fingerprint()
+		return err
+	})
+	var flaw error
+	if _, size := l.reader.Progress(); size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
+		flaw = l.rehearse(c)
+	}
+	if err := hashing.Wait(); err != nil {
 		return l.nothingStored(err)
 	}
 	resumable := fingerprint != ""
+	if flaw != nil {
+		return l.explain(flaw, adapter.Loaded{}, resumable)
+	}
 	if resumable && l.skipFirst > 0 {
 		fingerprint += fmt.Sprint(" from ", l.skipFirst)
-	}
-	if resumable && l.reader.Mapping().ID == "" && !l.skipBad {
-		if err := l.rehearse(c); err != nil {
-			return l.explain(err, adapter.Loaded{}, resumable)
-		}
 	}
 	l.startBar("import")
 	loaded, err := c.Load(l.cmd.Context(), adapter.Source{
