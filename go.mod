@@ -13,7 +13,7 @@ require (
 	github.com/google/uuid v1.6.0
 	github.com/klauspost/compress v1.21.1
 	github.com/mattn/go-runewidth v0.0.35
-	github.com/parquet-go/parquet-go v0.34.2
+	github.com/parquet-go/parquet-go v0.34.3
 	github.com/philippgille/chromem-go v0.7.0
 	github.com/spf13/cobra v1.10.2
 	github.com/tmc/langchaingo v0.1.23

@@ -20,7 +20,7 @@ require (
 	github.com/klauspost/compress v1.21.1 // indirect
 	github.com/parquet-go/bitpack v1.1.1 // indirect
 	github.com/parquet-go/jsonlite v1.5.7 // indirect
-	github.com/parquet-go/parquet-go v0.34.2 // indirect
+	github.com/parquet-go/parquet-go v0.34.3 // indirect
 	github.com/pierrec/lz4/v4 v4.2.1 // indirect
 	github.com/twpayne/go-geom v1.6.1 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
