@@ -49,11 +49,3 @@ func (c *census) add(ids []string) {
 		c.hashes[maphash.String(c.seed, id)] = struct{}{}
 	}
 }
-
-// upTo notes that the census has the ID of each record below a key.
-func (c *census) upTo(nextKey uint64) *census {
-	if c != nil {
-		c.nextKey = nextKey
-	}
-	return c
-}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"sync"
 
 	"github.com/bisectdb/bisectdb/adapter/internal/metaindex"
 	"github.com/bisectdb/bisectdb/bisect/parallel"
@@ -16,10 +15,11 @@ type change struct {
 	base   *state
 	next   contents
 	census *census // of the IDs in use before it, if there is one
-	unseen *change // a batch of a load that comes between base and this one, if any
+	// unseen, if set, gives the keys that a batch of a load adds between base and this change, by ID.
+	unseen func() map[string]uint64
 
 	entries []entry
-	filled  *transaction // holds the settled entries, if they were ready early
+	filled  *transaction // if it was prepared early: has as many of the settled entries as fit
 	loose   []entry      // harmless if they land and the rest does not
 	firm    bool         // cancelling stops only the index's update, and not the write
 
@@ -35,13 +35,17 @@ func (c *Collection) newChange() *change { return &change{base: c.current, next:
 // keysOf is [state.keyOf] for many IDs, on all cores.
 func (ch *change) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
 	const perTask = 256
-	keys, unseenKeys := make([]uint64, len(ids)), sync.OnceValue(ch.unseen.keysByID)
+	keys := make([]uint64, len(ids))
 	var doubtful []int
 	for i, id := range ids {
-		if ch.census.mayHave(id) {
-			if keys[i] = unseenKeys()[id]; keys[i] == 0 {
-				doubtful = append(doubtful, i)
-			}
+		if !ch.census.mayHave(id) {
+			continue
+		}
+		if ch.unseen != nil {
+			keys[i] = ch.unseen()[id]
+		}
+		if keys[i] == 0 {
+			doubtful = append(doubtful, i)
 		}
 	}
 	return keys, parallel.Chunks(ctx, len(doubtful), perTask, func(start, end int) (err error) {
@@ -52,18 +56,6 @@ func (ch *change) keysOf(ctx context.Context, ids []string) ([]uint64, error) {
 		}
 		return nil
 	})
-}
-
-// keysByID lists the records that a change adds. A nil change adds none.
-func (ch *change) keysByID() map[string]uint64 {
-	if ch == nil {
-		return nil
-	}
-	keys := make(map[string]uint64, len(ch.ids))
-	for i, id := range ch.ids {
-		keys[id] = ch.added[i]
-	}
-	return keys
 }
 
 // add stores a record under a new key, and retires old, the key that its ID had, unless that is 0.
@@ -133,6 +125,24 @@ func (c *Collection) apply(ctx context.Context, ch *change, entries []entry) err
 	}
 	c.advance(ctx, ch, newState(contents{}, c.db.view()))
 	return nil
+}
+
+// write stores a change's entries: in its own transaction if that has them all, or else after any
+// that a draft holds back.
+func (c *Collection) write(ctx context.Context, ch *change, entries []entry) error {
+	if ch.filled != nil && ch.filled.count == len(entries) {
+		if tried, err := c.db.commitEarly(ch.filled); tried {
+			return err
+		}
+	}
+	d := c.draft
+	if d == nil || d.entries == nil {
+		return c.db.writeAtomically(ctx, ch.next.space, ch.base.view, ch.loose, entries)
+	}
+	// The rows list the draft's records, so they are not harmless without them.
+	entries, d.entries = slices.Concat(d.entries, ch.loose, entries), nil
+	d.err = c.db.writeAtomically(context.WithoutCancel(ctx), ch.next.space, ch.base.view, nil, entries)
+	return d.err
 }
 
 // settle completes a change's bookkeeping, and returns all its entries but the loose ones.

@@ -72,7 +72,7 @@ type chunkWriter struct {
 	space   keyspace
 	chunk   []byte
 	pending []entry
-	storing errgroup.Group // at most one commit, of the chunks before those
+	storing errgroup.Group // at most one commit, of the chunks before pending
 }
 
 func (w *chunkWriter) Write(p []byte) (int, error) {

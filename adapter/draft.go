@@ -1,9 +1,6 @@
 package adapter
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // A write waits for its rows only if it touches this many records, and has this many bytes, at most.
 // Beyond that a second sync hardly shows.
@@ -59,21 +56,4 @@ func (c *Collection) setDraft(d *draft) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.draft = d
-}
-
-// write stores a change's entries, after any that a draft holds back.
-func (c *Collection) write(ctx context.Context, ch *change, entries []entry) error {
-	if ch.filled != nil && ch.filled.entries == len(entries) {
-		if tried, err := c.db.commitEarly(ch.filled); tried {
-			return err
-		}
-	}
-	d := c.draft
-	if d == nil || d.entries == nil {
-		return c.db.writeAtomically(ctx, ch.next.space, ch.base.view, ch.loose, entries)
-	}
-	// The rows list the draft's records, so they are not harmless without them.
-	entries, d.entries = slices.Concat(d.entries, ch.loose, entries), nil
-	d.err = c.db.writeAtomically(context.WithoutCancel(ctx), ch.next.space, ch.base.view, nil, entries)
-	return d.err
 }

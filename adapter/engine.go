@@ -30,7 +30,7 @@ type engine struct {
 	*badger.DB
 	dir   string       // "" in memory
 	watch *badgerLog   // nil for a host's
-	views atomic.Int64 // that have not been discarded
+	views atomic.Int64 // and transactions, that have not been discarded
 }
 
 // openEngine opens or creates a database in dir, or in memory if that is "". It fails, changing

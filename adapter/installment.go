@@ -31,13 +31,16 @@ func (l *loader) flush(ctx context.Context, b gathered) error {
 	defer in.filled.discard()
 	finish := l.prepareNext(ctx, in)
 	err = l.apply(ctx, in.change, in.settled)
-	if l.early = finish(); err != nil {
+	l.early = finish()
+	if err != nil {
 		return err
 	}
-	if l.early != nil {
+	if l.early != nil { // it does not hold this state, so it is good only while that stays current
 		l.early.base, l.early.next.indexes = l.current, l.current.indexes
 	}
-	l.progress, l.census = in.progress, in.census.upTo(in.next.NextKey)
+	if l.progress, l.census = in.progress, in.census; l.census != nil {
+		l.census.nextKey = in.next.NextKey
+	}
 	return nil
 }
 
@@ -64,15 +67,16 @@ func (l *loader) dropEarly() {
 // function that it returns waits for that, and gives nil if no batch has come yet. It gives nil for
 // a failure too, which will recur in that batch's own turn.
 func (l *loader) prepareNext(ctx context.Context, previous *installment) (finish func() *installment) {
-	ch := &change{base: previous.base.fork(), next: previous.next, unseen: previous.change, census: previous.census.ifRoom()}
-	txn := l.db.begin() // later, it would wait for the commit
+	ch := &change{base: previous.base.fork(), next: previous.next, census: previous.census.ifRoom()}
+	ch.unseen = sync.OnceValue(previous.keysByID)
+	ch.filled = l.db.begin() // later, it would wait for the commit
 	var next *installment
 	var preparing sync.WaitGroup
 	committed := make(chan struct{})
 	preparing.Go(func() {
 		select {
 		case b := <-l.waiting:
-			if in, err := l.prepare(ctx, ch, previous.progress, b); err == nil && txn.fill(in.settled) == nil {
+			if in, err := l.prepare(ctx, ch, previous.progress, b); err == nil && ch.filled.fill(in.settled) == nil {
 				next = in
 			}
 		case <-committed:
@@ -82,9 +86,9 @@ func (l *loader) prepareNext(ctx context.Context, previous *installment) (finish
 		close(committed)
 		preparing.Wait()
 		ch.base.release()
-		ch.unseen, ch.filled = nil, txn
+		ch.unseen = nil // or each batch would keep all before it in memory
 		if next == nil {
-			txn.discard()
+			ch.filled.discard()
 		}
 		return next
 	}
@@ -127,12 +131,22 @@ func (l *loader) prepare(ctx context.Context, ch *change, p progress, b gathered
 	return &installment{ch, settled, p}, err
 }
 
-// number gives the records without IDs the next numbers that are free.
+// keysByID lists the records that a change adds.
+func (ch *change) keysByID() map[string]uint64 {
+	keys := make(map[string]uint64, len(ch.ids))
+	for i, id := range ch.ids {
+		keys[id] = ch.added[i]
+	}
+	return keys
+}
+
+// number gives the records that came without IDs the next numbers that are free, even if they have
+// had others from a change that was dropped.
 func (ch *change) number(ctx context.Context, records []encoded) error {
 	named := map[string]bool{}
 	var waiting []*encoded
 	for i, r := range records {
-		if r.id == "" || r.fresh { // or numbered on a wrong guess
+		if r.id == "" || r.numbered {
 			waiting = append(waiting, &records[i])
 		} else {
 			named[r.id] = true
@@ -150,7 +164,7 @@ func (ch *change) number(ctx context.Context, records []encoded) error {
 		}
 		for i, id := range ids {
 			if r := waiting[0]; keys[i] == 0 && !named[id] {
-				r.id, r.payload, r.fresh = id, codec.WithID(r.payload, id), true
+				r.id, r.payload, r.numbered = id, codec.WithID(r.payload, id), true
 				waiting = waiting[1:]
 			}
 		}

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strconv"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -139,4 +142,54 @@ func TestAFailedCommitEndsALoadAndDiscardsWhatFollows(t *testing.T) {
 			t.Errorf("%s: %d transactions are open, where the collection needs one", f.name, views)
 		}
 	}
+}
+
+// A transaction left open would keep a host from ever discarding old versions.
+func TestClosingWhileALoadPreparesLeavesAHostNoTransaction(t *testing.T) {
+	host := must(badger.Open(badger.DefaultOptions("").WithInMemory(true).WithLogger(nil)))
+	defer host.Close()
+	db := must(Attach(host, "vectors"))
+	c := must(db.Collection("default"))
+	gathered, closed := make(chan struct{}), make(chan error, 1)
+	var first sync.Once
+	db.commit = func(e *engine, txn *badger.Txn) error {
+		first.Do(func() {
+			<-gathered
+			time.Sleep(20 * time.Millisecond) // for the second batch to be offered
+			go func() { closed <- db.Close() }()
+			<-db.closing.Done()
+		})
+		return e.commit(txn)
+	}
+	loaded, err := c.Load(t.Context(), Source{Records: func(yield func(plugin.Record, error) bool) {
+		for i := 1; yield(plugin.Record{Vector: []float32{1}}, nil); i++ {
+			if i == 2*loadRecords-1 {
+				close(gathered)
+			}
+		}
+	}})
+	if noError(t, <-closed); !errors.Is(err, plugin.ErrClosed) || loaded.Stored != loadRecords {
+		t.Errorf("loaded %+v, %v", loaded, err)
+	}
+	if open := db.engine().views.Load(); open != 0 {
+		t.Errorf("%d transactions are open", open)
+	}
+}
+
+func TestSteppingOverManyNumbersListsTheBatchBeforeOnce(t *testing.T) {
+	const n = 2000
+	taken := make([]plugin.Record, n)
+	for i := range taken {
+		taken[i] = plugin.Record{ID: strconv.Itoa(i), Vector: []float32{1}}
+	}
+	h := newHandLoad(t, onDiskWithoutUpkeep(t), taken, []plugin.Record{{Vector: []float32{2}}})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	must(h.step())
+	runtime.ReadMemStats(&after)
+	if bytes := (after.TotalAlloc - before.TotalAlloc) / n; bytes > 10<<10 {
+		t.Errorf("each number cost %d bytes", bytes)
+	}
+	must(h.step())
+	expectNearest(t, h.Collection, plugin.Query{Vector: []float32{2}, K: 1}, strconv.Itoa(n))
 }

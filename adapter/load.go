@@ -66,7 +66,7 @@ type loader struct {
 	committing errgroup.Group // at most one commit, which has the fields below to itself
 	progress
 	census *census
-	early  *installment // made from the waiting batch
+	early  *installment // made from the waiting batch; the loader owns its transaction
 }
 
 // progress is how far a load has got.
@@ -113,13 +113,7 @@ func (l *loader) run(ctx context.Context) error {
 func (l *loader) readSource(ctx context.Context) (err error) {
 	ctx, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	defer func() { // also if the source panics
-		err = cmp.Or(l.committing.Wait(), err)
-		_ = l.db.call(context.WithoutCancel(ctx), func(context.Context) error { // a closed store has let go of it
-			l.dropEarly()
-			return nil
-		})
-	}()
+	defer func() { err = cmp.Or(l.committing.Wait(), err) }() // also if the source panics
 	resumeAt := l.bookmark.Position
 	for record, err := range l.source.Records {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -133,24 +127,30 @@ func (l *loader) readSource(ctx context.Context) (err error) {
 			return err
 		}
 		if len(l.next.records) >= loadRecords || l.next.bytes >= loadBytes {
-			if err := l.awaitCommit(); err != nil {
+			if err := l.handOver(ctx, stopReading); err != nil {
 				return err
 			}
-			l.startCommit(ctx, stopReading)
 		}
 	}
 	return nil
 }
 
-// awaitCommit waits for the commit under way, which may prepare the next batch meanwhile.
-func (l *loader) awaitCommit() error {
+// handOver starts the full batch's commit after the one under way, which may prepare it meanwhile.
+func (l *loader) handOver(ctx context.Context, onFailure func()) error {
+	if err := l.db.enter(); err != nil { // Close must wait until l.early is taken up or dropped
+		return err
+	}
+	defer l.db.calls.Done()
 	l.waiting <- l.next
-	err := l.committing.Wait()
+	if err := l.committing.Wait(); err != nil {
+		return err
+	}
 	select {
-	case <-l.waiting:
+	case <-l.waiting: // it came too late for that commit
 	default:
 	}
-	return err
+	l.startCommit(ctx, onFailure)
+	return nil
 }
 
 // startCommit returns once the batch has the turn, or has failed to get it. Whatever the source
@@ -165,6 +165,7 @@ func (l *loader) startCommit(ctx context.Context, onFailure func()) {
 			return l.flush(ctx, full)
 		})
 		if err != nil {
+			l.dropEarly()
 			onFailure()
 		}
 		return err

@@ -71,7 +71,7 @@ func (s *engines) view() view {
 	return view{readTxn{e.NewTransaction(false), e}}
 }
 
-// pin returns the engine in force, and counts one more view of it.
+// pin returns the engine in force, and keeps it open for one more view or transaction.
 func (s *engines) pin() *engine {
 	s.viewing.RLock()
 	defer s.viewing.RUnlock()

@@ -16,9 +16,9 @@ var tick = put(rootKeyspace("").key(tickKind), nil)
 // A transaction holds entries until they are committed. It reads nothing, so it may be begun and
 // filled before the commits that are to precede it.
 type transaction struct {
-	txn            *badger.Txn
-	engine         *engine // which stays open until the transaction is discarded
-	entries, bytes int
+	txn          *badger.Txn
+	engine       *engine // which stays open until the transaction is discarded
+	count, bytes int     // of its entries
 }
 
 // begin waits for any commit under way. The caller discards the transaction, committed or not.
@@ -56,7 +56,7 @@ func (t *transaction) fill(entries []entry) (err error) {
 		} else if err != nil {
 			return translate(err)
 		}
-		t.entries, t.bytes = t.entries+1, t.bytes+len(e.key)+len(e.value)+entryOverhead
+		t.count, t.bytes = t.count+1, t.bytes+len(e.key)+len(e.value)+entryOverhead
 	}
 	return nil
 }
@@ -68,10 +68,10 @@ func (s *storage) transact(entries []entry, least int) (int, error) {
 	defer s.committing.Unlock()
 	t := s.begin()
 	defer t.discard()
-	if err := t.fill(entries); err != nil || t.entries < least {
+	if err := t.fill(entries); err != nil || t.count < least {
 		return 0, err
 	}
-	return t.entries, s.land(t)
+	return t.count, s.land(t)
 }
 
 // commitEarly commits a transaction that was filled ahead of its turn, unless a compaction has

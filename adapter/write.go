@@ -87,7 +87,7 @@ type encoded struct {
 	id       string
 	payload  []byte
 	metadata map[string]any
-	fresh    bool // its ID is neither stored nor that of another record in its batch
+	numbered bool // by a load, so its ID is neither stored nor that of another record in its batch
 }
 
 // encode takes a record that has been checked.
@@ -103,13 +103,13 @@ func (c *Collection) encode(r plugin.Record) (encoded, error) {
 func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	last := make(map[string]int, len(records))
 	for i, r := range records {
-		if !r.fresh {
+		if !r.numbered {
 			last[r.id] = i
 		}
 	}
 	var doubtful []string
 	for i, r := range records {
-		if !r.fresh && last[r.id] == i {
+		if !r.numbered && last[r.id] == i {
 			doubtful = append(doubtful, r.id)
 		}
 	}
@@ -119,7 +119,7 @@ func (ch *change) upsert(ctx context.Context, records []encoded) error {
 	}
 	for i, r := range records {
 		switch {
-		case r.fresh:
+		case r.numbered:
 			ch.add(r, 0)
 		case last[r.id] == i:
 			ch.add(r, old[0])

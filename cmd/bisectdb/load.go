@@ -76,7 +76,8 @@ func (l *load) run(c *adapter.Collection) error {
 		return err
 	})
 	var flaw error
-	if _, size := l.reader.Progress(); size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
+	_, size := l.reader.Progress() // 0 for a stream, which cannot be read twice
+	if size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
 		flaw = l.rehearse(c)
 	}
 	if err := hashing.Wait(); err != nil {
