@@ -28,7 +28,9 @@ func (l *loader) flush(ctx context.Context, b gathered) error {
 	if err != nil {
 		return err
 	}
-	defer in.filled.discard()
+	if in.filled != nil {
+		defer in.filled.Discard()
+	}
 	finish := l.prepareNext(ctx, in)
 	err = l.apply(ctx, in.change, in.settled)
 	l.early = finish()
@@ -58,7 +60,7 @@ func (l *loader) ready(ctx context.Context, b gathered) (*installment, error) {
 
 func (l *loader) dropEarly() {
 	if l.early != nil {
-		l.early.filled.discard()
+		l.early.filled.Discard()
 		l.early = nil
 	}
 }
@@ -88,7 +90,7 @@ func (l *loader) prepareNext(ctx context.Context, previous *installment) (finish
 		ch.base.release()
 		ch.unseen = nil // or each batch would keep all before it in memory
 		if next == nil {
-			ch.filled.discard()
+			ch.filled.Discard()
 		}
 		return next
 	}

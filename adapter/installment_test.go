@@ -42,7 +42,7 @@ func (h *handLoad) step() (early bool, err error) {
 	h.batches = h.batches[1:]
 	rest := h.batches
 	h.db.commit = func(e *engine, txn *badger.Txn) error {
-		early = prepared != nil && txn == prepared.filled.txn
+		early = prepared != nil && txn == prepared.filled.Txn
 		if len(rest) > 0 {
 			h.waiting <- rest[0]
 			rest = nil
@@ -119,7 +119,7 @@ func TestBatchesPreparedEarlyStoreWhatSeparateLoadsDo(t *testing.T) {
 func TestATransactionFilledBeforeACompactionIsNotCommitted(t *testing.T) {
 	db := onDiskWithoutUpkeep(t).db
 	txn := db.begin()
-	defer txn.discard()
+	defer txn.Discard()
 	noError(t, errors.Join(txn.fill([]entry{tick}), db.Compact(t.Context())))
 	if tried, err := db.commitEarly(txn); tried || err != nil {
 		t.Errorf("it went to the former generation: %v", err)

@@ -66,18 +66,15 @@ func put(key, payload []byte) entry { return entry{key, codec.Seal(key, payload)
 func remove(key []byte) entry { return entry{key: key} }
 
 // view returns a view of all that has been committed. The caller discards its transaction.
-func (s *engines) view() view {
-	e := s.pin()
-	return view{readTxn{e.NewTransaction(false), e}}
-}
+func (s *engines) view() view { return view{s.newTxn(false)} }
 
-// pin returns the engine in force, and keeps it open for one more view or transaction.
-func (s *engines) pin() *engine {
+// newTxn starts a transaction of the engine in force, once any commit under way has ended.
+func (s *engines) newTxn(writable bool) pinnedTxn {
 	s.viewing.RLock()
-	defer s.viewing.RUnlock()
 	e := s.engine()
 	e.views.Add(1)
-	return e
+	s.viewing.RUnlock()
+	return pinnedTxn{e.NewTransaction(writable), e}
 }
 
 // read calls use with a fresh view.

@@ -16,29 +16,18 @@ var tick = put(rootKeyspace("").key(tickKind), nil)
 // A transaction holds entries until they are committed. It reads nothing, so it may be begun and
 // filled before the commits that are to precede it.
 type transaction struct {
-	txn          *badger.Txn
-	engine       *engine // which stays open until the transaction is discarded
-	count, bytes int     // of its entries
+	pinnedTxn
+	count, bytes int // of its entries
 }
 
 // begin waits for any commit under way. The caller discards the transaction, committed or not.
-func (s *engines) begin() *transaction {
-	e := s.pin()
-	return &transaction{txn: e.NewTransaction(true), engine: e}
-}
-
-func (t *transaction) discard() {
-	if t != nil {
-		t.txn.Discard()
-		t.engine.views.Add(-1)
-	}
-}
+func (s *engines) begin() *transaction { return &transaction{pinnedTxn: s.newTxn(true)} }
 
 // fill takes as many leading entries as fit.
 func (t *transaction) fill(entries []entry) (err error) {
 	const entryOverhead = 64
 	if t.engine.hasOwnFiles() {
-		if err := t.txn.Set(tick.key, tick.value); err != nil {
+		if err := t.Set(tick.key, tick.value); err != nil {
 			return translate(err)
 		}
 	}
@@ -47,9 +36,9 @@ func (t *transaction) fill(entries []entry) (err error) {
 			break
 		}
 		if e.value == nil {
-			err = t.txn.Delete(e.key)
+			err = t.Delete(e.key)
 		} else {
-			err = t.txn.Set(e.key, e.value)
+			err = t.Set(e.key, e.value)
 		}
 		if errors.Is(err, badger.ErrTxnTooBig) {
 			break
@@ -67,11 +56,11 @@ func (s *storage) transact(entries []entry, least int) (int, error) {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	t := s.begin()
-	defer t.discard()
+	defer t.Discard()
 	if err := t.fill(entries); err != nil || t.count < least {
 		return 0, err
 	}
-	return t.count, s.land(t)
+	return t.count, s.land(t, t.ReadTs())
 }
 
 // commitEarly commits a transaction that was filled ahead of its turn, unless a compaction has
@@ -82,11 +71,14 @@ func (s *storage) commitEarly(t *transaction) (tried bool, err error) {
 	if t.engine != s.engine() {
 		return false, nil
 	}
-	return true, s.land(t)
+	latest := s.newTxn(false) // t began before the last commit
+	defer latest.Discard()
+	return true, s.land(t, latest.ReadTs())
 }
 
-// land commits a transaction of the engine in force. The caller holds s.committing.
-func (s *storage) land(t *transaction) error {
+// land commits a transaction of the engine in force, whose last commit had the given version. The
+// caller holds s.committing.
+func (s *storage) land(t *transaction, lastVersion uint64) error {
 	e := t.engine
 	if err := e.failure(); err != nil {
 		return err
@@ -97,13 +89,11 @@ func (s *storage) land(t *transaction) error {
 		}
 	}
 	s.commits.Add(1)
-	if err := s.commit(e, t.txn); err != nil {
+	if err := s.commit(e, t.Txn); err != nil {
 		return err
 	}
-	if s.home != nil {
-		v := s.view() // commits take turns, so it has this one's version
-		defer v.txn.Discard()
-		_ = s.home.witness.note(v.txn.ReadTs()) // a witness may lag
+	if s.home != nil { // commits take turns, so this one has the next version
+		_ = s.home.witness.note(lastVersion + 1) // a witness may lag
 	}
 	return nil
 }

@@ -12,15 +12,15 @@ import (
 
 // A view reads Badger as it stood at one moment. Its transaction is read-only, so any number of
 // goroutines may share it.
-type view struct{ txn readTxn }
+type view struct{ txn pinnedTxn }
 
-// A readTxn keeps its engine open until it is discarded.
-type readTxn struct {
+// A pinnedTxn keeps its engine open until it is discarded.
+type pinnedTxn struct {
 	*badger.Txn
 	engine *engine
 }
 
-func (t readTxn) Discard() {
+func (t pinnedTxn) Discard() {
 	t.Txn.Discard()
 	t.engine.views.Add(-1)
 }
