@@ -130,15 +130,21 @@ func (c *Collection) retrainIf(ctx context.Context, isStale func(*bisect.Index) 
 		}
 		index.Remove(c.current.gone(index))
 		index, err := c.extend(ctx, c.current, index)
-		if err == nil {
-			err = c.current.loadReaches(ctx, index)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			c.install(index)
-			c.unsaved.Store(everything)
-		}
-		return err
+		return c.replaceIndex(ctx, index)
 	})
+}
+
+// replaceIndex installs a newly trained index of the current state.
+func (c *Collection) replaceIndex(ctx context.Context, index *bisect.Index) error {
+	err := c.current.loadReaches(ctx, index)
+	if err == nil {
+		c.install(index)
+		c.unsaved.Store(everything)
+	}
+	return err
 }
 
 func (st *state) loadReaches(ctx context.Context, index *bisect.Index) error {

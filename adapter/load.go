@@ -30,6 +30,8 @@ type Source struct {
 	// Reject, if set, is told why the record just yielded cannot be stored. It returns nil to leave
 	// that record out, or an error to end the load. Without it, such a record ends the load.
 	Reject func(error) error
+	// Preview, if set, lets a load into an empty collection do much of its indexing while it writes.
+	Preview plugin.Preview
 }
 
 // Loaded counts what became of a source's records, also when the load failed.
@@ -58,6 +60,7 @@ type loader struct {
 	source      Source
 	rewriting   bool   // some of what an earlier load of the source wrote has changed since
 	firstOwnKey uint64 // keys from here on hold records of this pass over the source
+	ahead       *headStart
 
 	next    gathered
 	resumed int
@@ -87,17 +90,25 @@ func (l *loader) run(ctx context.Context) error {
 	if l.source.Records == nil || len(l.source.Name) > maxNameBytes {
 		return fmt.Errorf("a source needs Records, and a Name of at most %d bytes", maxNameBytes)
 	}
-	if err := l.writing(ctx, func(context.Context) error { return l.findPlace() }); err != nil {
+	err := l.writing(ctx, func(context.Context) error {
+		l.ahead = l.startAhead(ctx, l.source.Preview)
+		return l.findPlace()
+	})
+	defer l.ahead.stop()
+	if err != nil {
 		return err
 	}
 	if err := l.readSource(ctx); err != nil {
 		return err
 	}
-	err := l.writing(ctx, func(ctx context.Context) error {
+	err = l.writing(ctx, func(ctx context.Context) error {
 		if err := l.flush(ctx, l.next); err != nil {
 			return err
 		}
 		l.census = nil // the index needs the memory
+		if err := l.ahead.finish(ctx, l.Collection); err != nil {
+			return err
+		}
 		if err := l.provide(ctx, needs{vectors: true}); err != nil {
 			return err
 		}

@@ -23,7 +23,11 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 	if err != nil {
 		return err
 	}
+	return ix.admit(ctx, source, keys, places)
+}
 
+// admit makes samples members of the cells that were chosen for them, all of them or none.
+func (ix *Index) admit(ctx context.Context, source VectorSource, keys []uint64, places []place) error {
 	s := &ix.current
 	sizes := make([]int, len(s.cells))
 	for c := range sizes {
@@ -35,7 +39,7 @@ func (ix *Index) Add(ctx context.Context, source Source, keys []uint64) error {
 	}
 	ix.reserve(sizes)
 	lengths := make([]struct{ offset, lift float32 }, len(keys))
-	err = s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
+	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
 		e.encode(s, places[first:first+n])
 		for i := range n {
 			lengths[first+i].offset, lengths[first+i].lift = sqrt(e.squared[i])*(1+s.epsilon), e.lifts[i]
@@ -73,7 +77,7 @@ type encoder struct {
 }
 
 // inBatches reads samples on all cores, and passes each batch of n from keys[first] on to use.
-func (m *model) inBatches(ctx context.Context, source Source, keys []uint64, use func(e *encoder, first, n int)) error {
+func (m *model) inBatches(ctx context.Context, source VectorSource, keys []uint64, use func(e *encoder, first, n int)) error {
 	rows, columns := min(len(keys), rowsPerProduct), m.anchorMatrix.Stride()
 	if m.frame != nil {
 		columns = max(columns, m.frame.matrix.Stride())

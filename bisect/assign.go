@@ -10,7 +10,7 @@ import (
 
 // chooseCells returns a place for each sample, with only its cell set, and lowers that cell's gaps
 // in the writer's copy.
-func (ix *Index) chooseCells(ctx context.Context, source Source, keys []uint64) ([]place, error) {
+func (ix *Index) chooseCells(ctx context.Context, source VectorSource, keys []uint64) ([]place, error) {
 	s, cells := &ix.current, ix.current.outliers()
 	places, locks := make([]place, len(keys)), make([]sync.Mutex, cells)
 	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {

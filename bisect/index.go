@@ -51,8 +51,10 @@ func (ix *Index) Snapshot() *Snapshot {
 }
 
 // LastKey returns the highest key ever added, or 0.
-func (ix *Index) LastKey() uint64 {
-	if keys := ix.current.keys; len(keys) > 0 {
+func (ix *Index) LastKey() uint64 { return last(ix.current.keys) }
+
+func last(keys []uint64) uint64 {
+	if len(keys) > 0 {
 		return keys[len(keys)-1]
 	}
 	return 0

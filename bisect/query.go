@@ -83,8 +83,8 @@ func checkKeys(keys []uint64, last uint64) error {
 	return nil
 }
 
-// checkedVectors is [Source.Vectors], but visits nothing from the first vector that fails [CheckVector] on.
-func checkedVectors(source Source, metric plugin.Metric, dimension int, keys []uint64, visit func(int, []float32)) error {
+// checkedVectors is [VectorSource.Vectors], but visits nothing from the first vector that fails [CheckVector] on.
+func checkedVectors(source VectorSource, metric plugin.Metric, dimension int, keys []uint64, visit func(int, []float32)) error {
 	var bad error
 	err := source.Vectors(keys, func(i int, vector []float32) {
 		if bad != nil {
@@ -103,10 +103,15 @@ func checkedVectors(source Source, metric plugin.Metric, dimension int, keys []u
 // A Source holds the samples that an index has only codes of, under keys from 1 up. It must be
 // safe for concurrent use.
 type Source interface {
+	VectorSource
 	// Sample returns one sample. It may put the vector in buffer, which has room for it.
 	Sample(key uint64, buffer []float32) (Sample, error)
-	// Vectors calls visit for each of the keys, which ascend. A vector lasts until visit returns.
-	Vectors(keys []uint64, visit func(i int, vector []float32)) error
 	// Row returns a sample's distance row, but only if the row allows for every live sample.
 	Row(key uint64) (row Row, ok bool, err error)
+}
+
+// A VectorSource is as much of a [Source] as building an index needs.
+type VectorSource interface {
+	// Vectors calls visit for each of the keys, which ascend. A vector lasts until visit returns.
+	Vectors(keys []uint64, visit func(i int, vector []float32)) error
 }

@@ -2,7 +2,6 @@ package bisect
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -19,34 +18,6 @@ const (
 	trainingBytes   = 96 << 20
 	kMeansRounds    = 8
 )
-
-// Build trains an index on the samples with the given ascending keys, and adds them. There must be
-// at least one, and all must pass [CheckVector].
-func Build(ctx context.Context, metric plugin.Metric, dimension int, source Source, keys []uint64) (*Index, error) {
-	if err := CheckMetric(metric); err != nil {
-		return nil, err
-	}
-	if len(keys) == 0 || dimension < 1 || dimension > plugin.MaxDimension {
-		return nil, errors.New("bisect: an index needs at least one sample and a valid dimension")
-	}
-	t := &trainer{model: newModel(metric, dimension), rng: rand.New(rand.NewPCG(uint64(len(keys)), keys[0]))}
-	t.trainedOn = len(keys)
-	if err := t.draw(ctx, source, keys); err != nil {
-		return nil, err
-	}
-	if err := t.placeAnchors(ctx, t.anchorsWanted()); err != nil {
-		return nil, err
-	}
-	m, err := t.tune(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ix := newIndex(m)
-	if err := ix.Add(ctx, source, keys); err != nil {
-		return nil, err
-	}
-	return ix, nil
-}
 
 // A trainer learns a model from a random sample.
 type trainer struct {
@@ -79,7 +50,7 @@ func (t *trainer) anchorsWanted() int {
 }
 
 // draw reads the training sample and sets the scale from its median length.
-func (t *trainer) draw(ctx context.Context, source Source, keys []uint64) error {
+func (t *trainer) draw(ctx context.Context, source VectorSource, keys []uint64) error {
 	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), leastPoints), trainingBytes/4/t.stride)
 	drawn := make([]uint64, size)
 	for i := range drawn { // one from each stretch of the keys, so that drifting data is covered

@@ -97,7 +97,8 @@ func (l *load) run(c *adapter.Collection) error {
 			l.records()(yield)
 			l.bar.wait("building the index")
 		},
-		Reject: l.reject,
+		Reject:  l.reject,
+		Preview: l.reader.Preview(),
 	})
 	l.bar.stop()
 	if err == nil && loaded.Stored+loaded.Resumed == 0 {

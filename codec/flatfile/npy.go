@@ -24,6 +24,12 @@ type element struct {
 	decode func(dst []float32, src []byte) // src is little-endian
 }
 
+func (e element) floats(src []byte) []float32 {
+	vector := make([]float32, len(src)/e.size)
+	e.decode(vector, src)
+	return vector
+}
+
 func elementOf(size int, decode func([]byte) float32) element {
 	return element{size, func(dst []float32, src []byte) {
 		for i := range dst {
@@ -162,17 +168,24 @@ func openNPY(in *input, opts Options) (*source, error) {
 		if _, err := io.ReadFull(rows, buf); err != nil {
 			return plugin.Record{}, cutShort(err)
 		}
-		if h.descr[0] == '>' {
-			for number := range slices.Chunk(buf, h.size) {
-				slices.Reverse(number)
-			}
-		}
-		vector := make([]float32, h.dim)
-		h.decode(vector, buf)
-		return plugin.Record{Vector: vector}, nil
+		return plugin.Record{Vector: h.vector(buf)}, nil
 	}
 	layout := fmt.Sprintf("%d × %d, %s", h.rows, h.dim, h.descr)
-	return &source{mapping: Mapping{Format: NPY, Layout: layout, Vector: "each row"}, next: next, rows: h.rows}, nil
+	src := &source{mapping: Mapping{Format: NPY, Layout: layout, Vector: "each row"}, next: next, rows: h.rows}
+	if !h.fortran {
+		src.preview = in.preview(h.dataOffset, rowBytes, h.vector)
+	}
+	return src, nil
+}
+
+// vector decodes a row, which it may change.
+func (h npyHeader) vector(row []byte) []float32 {
+	if h.descr[0] == '>' {
+		for number := range slices.Chunk(row, h.size) {
+			slices.Reverse(number)
+		}
+	}
+	return h.floats(row)
 }
 
 // A transposer reads a column-major array as if it were row-major, a block of rows at a time.

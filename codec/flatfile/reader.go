@@ -18,6 +18,8 @@ type source struct {
 	// next reads a record and notes where it is in at. It returns io.EOF at the end.
 	next func(at *Position) (plugin.Record, error)
 	rows int64 // how many rows there are, if the file says so; otherwise 0
+	// preview is set where any row can be read without those before it.
+	preview plugin.Preview
 
 	collections []string
 	choose      func(collection string) (*source, error)
@@ -145,6 +147,10 @@ func (r *Reader) Progress() (done, total int64) {
 	}
 	return done, total
 }
+
+// Preview shows the vectors of a .npy, .fvecs or .bvecs file, without disturbing Records, until the
+// Reader is closed. For other formats, streams and compressed files it shows nothing.
+func (r *Reader) Preview() plugin.Preview { return r.src.preview }
 
 // Fingerprint identifies an import by the content of its files and by its mapping, whatever
 // the files are called. It reads them through, without disturbing Records. A stream's is empty.

@@ -25,6 +25,7 @@ func openVecs(in *input, format Format, opts Options) (*source, error) {
 		return nil, fmt.Errorf("row 1 claims %d numbers; a vector can have 1 to %d", int32(dim), plugin.MaxDimension)
 	}
 	buf := make([]byte, 4+int(dim)*number.size)
+	vector := func(row []byte) []float32 { return number.floats(row[4:]) }
 	next := func(at *Position) (plugin.Record, error) {
 		at.Row++
 		n, err := io.ReadFull(in.stream, buf)
@@ -36,9 +37,8 @@ func openVecs(in *input, format Format, opts Options) (*source, error) {
 		case err != nil:
 			return plugin.Record{}, err
 		}
-		vector := make([]float32, dim)
-		number.decode(vector, buf[4:])
-		return plugin.Record{Vector: vector}, nil
+		return plugin.Record{Vector: vector(buf)}, nil
 	}
-	return &source{mapping: Mapping{Format: format, Vector: fmt.Sprintf("each row, %d numbers", dim)}, next: next}, nil
+	mapping := Mapping{Format: format, Vector: fmt.Sprintf("each row, %d numbers", dim)}
+	return &source{mapping: mapping, next: next, preview: in.preview(0, int64(len(buf)), vector)}, nil
 }

@@ -77,7 +77,7 @@ func (b *bench) load() error {
 			if *grow {
 				return b.upsertEach(c, file)
 			}
-			_, err := c.Load(b.ctx, adapter.Source{Records: file.Records()})
+			_, err := c.Load(b.ctx, adapter.Source{Records: file.Records(), Preview: file.Preview()})
 			return err
 		})
 		if err == nil && *rows {

@@ -1,0 +1,142 @@
+package adapter
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/bisectdb/bisectdb/integration_test/oracle"
+	"github.com/bisectdb/bisectdb/plugin"
+)
+
+func previewOf(records []plugin.Record) plugin.Preview {
+	return plugin.Preview{Records: len(records), Vector: func(i int) ([]float32, error) { return records[i].Vector, nil }}
+}
+
+func savedIndex(t *testing.T, c *Collection) []byte {
+	st := must(c.acquire(t.Context(), needs{vectors: true}))
+	defer st.release()
+	var saved bytes.Buffer
+	noError(t, st.snapshot.Save(&saved))
+	return saved.Bytes()
+}
+
+func expectExact(t *testing.T, c *Collection, stored map[string][]float32, dimension int) {
+	t.Helper()
+	for _, r := range gaussian("query", 10, dimension) {
+		q := plugin.Query{Vector: r.Vector, K: 10}
+		noError(t, oracle.Check(c.metric, stored, q, must(c.Search(t.Context(), q))))
+	}
+}
+
+func vectorsByID(records []plugin.Record) map[string][]float32 {
+	vectors := map[string][]float32{}
+	for _, r := range records {
+		vectors[r.ID] = r.Vector
+	}
+	return vectors
+}
+
+func TestAPreviewChangesNoAnswer(t *testing.T) {
+	const n, dimension = loadRecords + 500, 4
+	records := gaussian("", n, dimension)
+	always := func(vector []float32, err error) plugin.Preview {
+		return plugin.Preview{Records: n, Vector: func(int) ([]float32, error) { return vector, err }}
+	}
+	claiming := func(count int) plugin.Preview {
+		return plugin.Preview{Records: count, Vector: func(i int) ([]float32, error) { return records[i%n].Vector, nil }}
+	}
+	load := func(t *testing.T, preview plugin.Preview) []byte {
+		_, c := openDefault(t, t.TempDir())
+		must(c.Load(t.Context(), Source{Records: stream(records), Preview: preview}))
+		expectExact(t, c, vectorsByID(records), dimension)
+		return savedIndex(t, c)
+	}
+	usual := load(t, plugin.Preview{})
+	for name, c := range map[string]struct {
+		preview   plugin.Preview
+		sameIndex bool
+	}{
+		"true":            {previewOf(records), true},
+		"other vectors":   {previewOf(gaussian("other", n, dimension)), false},
+		"tiny vectors":    {always([]float32{1e-30, 0, 0, 0}, nil), false},
+		"huge vectors":    {always([]float32{1e30, 0, 0, 0}, nil), false},
+		"other dimension": {previewOf(gaussian("", n, dimension+1)), true},
+		"failing":         {always(nil, errors.New("unreadable")), true},
+		"not a number":    {always([]float32{float32(math.NaN()), 0, 0, 0}, nil), true},
+		"no vectors":      {plugin.Preview{Records: n}, true},
+		"too few":         {claiming(n / 2), true},
+		"too many":        {claiming(2 * n), true},
+		"absurdly many":   {claiming(math.MaxInt), true},
+		"negative":        {claiming(-1), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if same := bytes.Equal(load(t, c.preview), usual); same != c.sameIndex {
+				t.Errorf("the index is the usual one: %t", same)
+			}
+		})
+	}
+}
+
+func TestAHeadStartAllowsForChangesDuringTheLoad(t *testing.T) {
+	const n, dimension = 2*loadRecords + 500, 4
+	for name, meanwhile := range map[string]func(*testing.T, *Collection, map[string][]float32){
+		"nothing": func(*testing.T, *Collection, map[string][]float32) {},
+		"a search": func(t *testing.T, c *Collection, _ map[string][]float32) {
+			must(c.Search(t.Context(), plugin.Query{ID: "7", K: 1}))
+		},
+		"writes": func(t *testing.T, c *Collection, stored map[string][]float32) {
+			r := gaussian("query", 10, dimension)[0]
+			must(c.Upsert(t.Context(), r))
+			noError(t, c.Delete(t.Context(), "7"))
+			stored[r.ID] = r.Vector
+			delete(stored, "7")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			records := gaussian("", n, dimension)
+			for i := range 400 { // these replace records that may have been placed
+				records[n-1-i].ID = records[100+i].ID
+			}
+			stored, dir := vectorsByID(records), t.TempDir()
+			db, c := openDefault(t, dir)
+			must(c.Load(t.Context(), Source{Preview: previewOf(records), Records: func(yield func(plugin.Record, error) bool) {
+				for i := 0; i < n && yield(records[i], nil); i++ {
+					if i == 2*loadRecords {
+						meanwhile(t, c, stored)
+					}
+				}
+			}}))
+			expectExact(t, c, stored, dimension)
+			noError(t, db.Close())
+			_, c = openDefault(t, dir)
+			expectExact(t, c, stored, dimension)
+		})
+	}
+}
+
+func TestAFailedLoadLetsGoOfItsPreview(t *testing.T) {
+	_, c := openDefault(t, t.TempDir())
+	var returned, late atomic.Bool
+	reading := make(chan struct{})
+	announce, broken := sync.OnceFunc(func() { close(reading) }), errors.New("broken")
+	_, err := c.Load(t.Context(), Source{
+		Records: func(yield func(plugin.Record, error) bool) {
+			<-reading
+			yield(plugin.Record{}, broken)
+		},
+		Preview: plugin.Preview{Records: 1 << 20, Vector: func(i int) ([]float32, error) {
+			announce()
+			late.CompareAndSwap(false, returned.Load())
+			return []float32{float32(i)}, nil
+		}},
+	})
+	returned.Store(true)
+	noError(t, c.db.Close()) // which waits for any builder that is left
+	if !errors.Is(err, broken) || late.Load() {
+		t.Fatalf("load gave %v; the preview was read afterwards: %t", err, late.Load())
+	}
+}
