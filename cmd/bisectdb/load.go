@@ -90,6 +90,10 @@ func (l *load) run(c *adapter.Collection) error {
 	if resumable && l.skipFirst > 0 {
 		fingerprint += fmt.Sprint(" from ", l.skipFirst)
 	}
+	var preview plugin.Preview
+	if l.skipFirst == 0 { // or it would show rows that are passed over
+		preview = l.reader.Preview()
+	}
 	l.startBar("import")
 	loaded, err := c.Load(l.cmd.Context(), adapter.Source{
 		Name: fingerprint,
@@ -98,7 +102,7 @@ func (l *load) run(c *adapter.Collection) error {
 			l.bar.wait("building the index")
 		},
 		Reject:  l.reject,
-		Preview: l.reader.Preview(),
+		Preview: preview,
 	})
 	l.bar.stop()
 	if err == nil && loaded.Stored+loaded.Resumed == 0 {
