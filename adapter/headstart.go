@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -15,11 +16,13 @@ import (
 // A headStart builds the index of a load while Badger's one writer leaves cores idle. It trains on
 // the source's preview, and then places the records as they are committed. A nil one does nothing.
 type headStart struct {
-	expected  int           // records
+	preview   plugin.Preview
 	committed chan struct{} // wakes the builder; closed when no more will come
 	cancel    context.CancelFunc
-	building  errgroup.Group
-	builder   *bisect.Builder
+
+	building errgroup.Group // has the fields below to itself
+	builder  *bisect.Builder
+	nextKey  uint64 // to place
 }
 
 // mostPreviewed bounds what a preview can make a load spend before any record bears it out.
@@ -27,33 +30,24 @@ const mostPreviewed = 1 << 24
 
 var errIndexed = errors.New("another call has indexed the collection")
 
-// startAhead returns a head start if the collection is empty, and not yet keeping an index up to
-// date. The caller has the turn.
+// startAhead returns a head start if the collection is empty. The caller has the turn.
 func (c *Collection) startAhead(ctx context.Context, preview plugin.Preview) *headStart {
-	if c.current.Count > 0 || c.current.indexed || preview.Vector == nil || preview.Records <= 0 || preview.Records > mostPreviewed {
+	if c.current.Count > 0 || preview.Vector == nil || preview.Records <= 0 || preview.Records > mostPreviewed {
 		return nil
 	}
-	h := &headStart{expected: preview.Records, committed: make(chan struct{}, 1)}
+	st := c.current.fork()
+	c.dropIndex(st) // of nothing, but each commit would keep it up to date
+	c.publish(st)
+	h := &headStart{preview: preview, committed: make(chan struct{}, 1), nextKey: firstKey}
 	ctx, h.cancel = context.WithCancel(ctx)
 	h.building.Go(func() error {
-		return c.db.call(ctx, func(ctx context.Context) error { return h.build(ctx, c, preview) })
+		return c.db.call(ctx, func(ctx context.Context) error { return h.follow(ctx, c) })
 	})
 	return h
 }
 
-func (h *headStart) build(ctx context.Context, c *Collection, preview plugin.Preview) error {
-	first, err := preview.Vector(0)
-	if err != nil {
-		return err
-	}
-	keys := make([]uint64, preview.Records)
-	for i := range keys {
-		keys[i] = firstKey + uint64(i)
-	}
-	if h.builder, err = bisect.NewBuilder(ctx, c.metric, len(first), yielding{previewed(preview.Vector)}, keys); err != nil {
-		return err
-	}
-	for next := uint64(firstKey); err == nil; {
+func (h *headStart) follow(ctx context.Context, c *Collection) error {
+	for {
 		select {
 		case _, more := <-h.committed:
 			if !more {
@@ -62,16 +56,29 @@ func (h *headStart) build(ctx context.Context, c *Collection, preview plugin.Pre
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		err = c.reading(ctx, needs{}, func(st *state) error {
-			if st.indexed {
-				return errIndexed
-			}
-			keys := slices.Collect(st.live.Between(next, st.NextKey))
-			next = st.NextKey
-			return h.builder.Place(ctx, yielding{st}, keys)
-		})
+		if err := c.reading(ctx, needs{}, func(st *state) error { return h.catchUp(ctx, st) }); err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+// catchUp places the newer records. It trains only now, once a commit has fixed the dimension.
+func (h *headStart) catchUp(ctx context.Context, st *state) (err error) {
+	if st.indexed {
+		return errIndexed
+	}
+	if h.builder == nil {
+		keys := make([]uint64, h.preview.Records)
+		for i := range keys {
+			keys[i] = firstKey + uint64(i)
+		}
+		if h.builder, err = bisect.NewBuilder(ctx, st.Metric, st.Dimension, yielding{previewed(h.preview.Vector)}, keys); err != nil {
+			return err
+		}
+	}
+	keys := slices.Collect(st.live.Between(h.nextKey, st.NextKey))
+	h.nextKey = st.NextKey
+	return h.builder.Place(ctx, yielding{st}, keys)
 }
 
 // wake says that there are more records to place.
@@ -88,8 +95,13 @@ func (h *headStart) wake() {
 // finish gives the collection its index, unless it has one or the preview was of no use. The
 // caller has the turn.
 func (h *headStart) finish(ctx context.Context, c *Collection) error {
-	st := c.current
-	if h == nil || st.indexed || 2*st.Count <= h.expected || st.Count >= 2*h.expected {
+	if h == nil {
+		return nil
+	}
+	defer h.stop()
+	// Previewed records that were refused or replaced may be unlike the rest, and have misled the training.
+	st, tolerance := c.current, h.preview.Records/100
+	if st.indexed || st.Count < h.preview.Records-tolerance || st.Count > h.preview.Records+tolerance {
 		return nil
 	}
 	close(h.committed)
@@ -108,13 +120,19 @@ func (h *headStart) stop() {
 	if h != nil {
 		h.cancel()
 		_ = h.building.Wait() // without a head start, the index is built as usual
+		h.builder = nil
 	}
 }
 
 // previewed has a preview's vectors under the keys that they would get in a new collection.
 type previewed func(i int) ([]float32, error)
 
-func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) error {
+func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) (err error) {
+	defer func() { // the caller of Load could not recover from a panic on this goroutine
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the preview panicked: %v", cause)
+		}
+	}()
 	for i, key := range keys {
 		vector, err := p(int(key - firstKey))
 		if err != nil {

@@ -51,11 +51,14 @@ func TestAPreviewChangesNoAnswer(t *testing.T) {
 	}
 	load := func(t *testing.T, preview plugin.Preview) []byte {
 		_, c := openDefault(t, t.TempDir())
+		expectNearest(t, c, plugin.Query{Vector: records[0].Vector, K: 1}) // which leaves an empty index
 		must(c.Load(t.Context(), Source{Records: stream(records), Preview: preview}))
 		expectExact(t, c, vectorsByID(records), dimension)
 		return savedIndex(t, c)
 	}
-	usual := load(t, plugin.Preview{})
+	_, plain := openDefault(t, t.TempDir())
+	must(plain.Load(t.Context(), Source{Records: stream(records)}))
+	usual := savedIndex(t, plain)
 	for name, c := range map[string]struct {
 		preview   plugin.Preview
 		sameIndex bool
@@ -67,17 +70,26 @@ func TestAPreviewChangesNoAnswer(t *testing.T) {
 		"other dimension": {previewOf(gaussian("", n, dimension+1)), true},
 		"failing":         {always(nil, errors.New("unreadable")), true},
 		"not a number":    {always([]float32{float32(math.NaN()), 0, 0, 0}, nil), true},
-		"no vectors":      {plugin.Preview{Records: n}, true},
-		"too few":         {claiming(n / 2), true},
-		"too many":        {claiming(2 * n), true},
-		"absurdly many":   {claiming(math.MaxInt), true},
-		"negative":        {claiming(-1), true},
+		"panicking":       {plugin.Preview{Records: n, Vector: previewOf(records[:10]).Vector}, true},
+		"a few too many":  {claiming(n + n/200), false},
+		"too few":         {claiming(n - n/50), true},
+		"too many":        {claiming(n + n/50), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if same := bytes.Equal(load(t, c.preview), usual); same != c.sameIndex {
 				t.Errorf("the index is the usual one: %t", same)
 			}
 		})
+	}
+}
+
+func TestAnImpossiblePreviewIsIgnored(t *testing.T) {
+	records := gaussian("", 20, 4)
+	vector := previewOf(records).Vector
+	for _, preview := range []plugin.Preview{{Records: 20}, {Records: -1, Vector: vector}, {Records: math.MaxInt, Vector: vector}} {
+		_, c := openDefault(t, t.TempDir())
+		must(c.Load(t.Context(), Source{Records: stream(records), Preview: preview}))
+		expectExact(t, c, vectorsByID(records), 4)
 	}
 }
 
@@ -98,7 +110,7 @@ func TestAHeadStartAllowsForChangesDuringTheLoad(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			records := gaussian("", n, dimension)
-			for i := range 400 { // these replace records that may have been placed
+			for i := range 100 { // these replace records that may have been placed
 				records[n-1-i].ID = records[100+i].ID
 			}
 			stored, dir := vectorsByID(records), t.TempDir()
@@ -125,6 +137,9 @@ func TestAFailedLoadLetsGoOfItsPreview(t *testing.T) {
 	announce, broken := sync.OnceFunc(func() { close(reading) }), errors.New("broken")
 	_, err := c.Load(t.Context(), Source{
 		Records: func(yield func(plugin.Record, error) bool) {
+			for range loadRecords {
+				yield(plugin.Record{Vector: []float32{1}}, nil)
+			}
 			<-reading
 			yield(plugin.Record{}, broken)
 		},

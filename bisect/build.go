@@ -73,7 +73,7 @@ func (b *Builder) Finish(ctx context.Context, source VectorSource, keys []uint64
 		return nil, err
 	}
 	m := b.index.current.model
-	if m.cells()*m.cells() > len(keys) { // Restore relies on this, and on the next, to bound its memory
+	if m.cells()*m.cells() > len(keys) { // Restore bounds its memory by cells² ≤ trainedOn ≤ keys
 		return nil, fmt.Errorf("bisect: %d samples are too few for an index trained for %d", len(keys), m.trainedOn)
 	}
 	m.trainedOn = min(m.trainedOn, len(keys))

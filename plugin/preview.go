@@ -5,6 +5,8 @@ package plugin
 type Preview struct {
 	// Records is how many the stream holds.
 	Records int
-	// Vector returns that of the i-th record, from 0. It is called from several goroutines at once.
+	// Vector returns the vector of record i, counted from 0. Several goroutines call it at once, and
+	// only while the stream is being loaded, so it must not share a buffer between calls, use the
+	// collection, or wait for the stream.
 	Vector func(i int) ([]float32, error)
 }

@@ -149,7 +149,7 @@ func (r *Reader) Progress() (done, total int64) {
 }
 
 // Preview shows the vectors of a .npy, .fvecs or .bvecs file, without disturbing Records, until the
-// Reader is closed. For other formats, streams and compressed files it shows nothing.
+// Reader is closed. For other formats, Fortran order, streams and gzip it shows nothing.
 func (r *Reader) Preview() plugin.Preview { return r.src.preview }
 
 // Fingerprint identifies an import by the content of its files and by its mapping, whatever
