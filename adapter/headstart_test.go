@@ -24,9 +24,9 @@ func savedIndex(t *testing.T, c *Collection) []byte {
 	return saved.Bytes()
 }
 
-func expectExact(t *testing.T, c *Collection, stored map[string][]float32, dimension int) {
+func expectExact(t *testing.T, c *Collection, stored map[string][]float32) {
 	t.Helper()
-	for _, r := range gaussian("query", 10, dimension) {
+	for _, r := range gaussian("query", 10, must(c.Info()).Dimension) {
 		q := plugin.Query{Vector: r.Vector, K: 10}
 		noError(t, oracle.Check(c.metric, stored, q, must(c.Search(t.Context(), q))))
 	}
@@ -53,7 +53,7 @@ func TestAPreviewChangesNoAnswer(t *testing.T) {
 		_, c := openDefault(t, t.TempDir())
 		expectNearest(t, c, plugin.Query{Vector: records[0].Vector, K: 1}) // which leaves an empty index
 		must(c.Load(t.Context(), Source{Records: stream(records), Preview: preview}))
-		expectExact(t, c, vectorsByID(records), dimension)
+		expectExact(t, c, vectorsByID(records))
 		return savedIndex(t, c)
 	}
 	_, plain := openDefault(t, t.TempDir())
@@ -89,7 +89,7 @@ func TestAnImpossiblePreviewIsIgnored(t *testing.T) {
 	for _, preview := range []plugin.Preview{{Records: 20}, {Records: -1, Vector: vector}, {Records: math.MaxInt, Vector: vector}} {
 		_, c := openDefault(t, t.TempDir())
 		must(c.Load(t.Context(), Source{Records: stream(records), Preview: preview}))
-		expectExact(t, c, vectorsByID(records), 4)
+		expectExact(t, c, vectorsByID(records))
 	}
 }
 
@@ -122,10 +122,10 @@ func TestAHeadStartAllowsForChangesDuringTheLoad(t *testing.T) {
 					}
 				}
 			}}))
-			expectExact(t, c, stored, dimension)
+			expectExact(t, c, stored)
 			noError(t, db.Close())
 			_, c = openDefault(t, dir)
-			expectExact(t, c, stored, dimension)
+			expectExact(t, c, stored)
 		})
 	}
 }
