@@ -34,12 +34,42 @@ type suspect struct {
 	bound  float32
 }
 
+// A backlog keeps its suspects in pages, since growing one list would take a tenth of a new
+// worker's first batch.
 type backlog struct {
-	runs     []run
+	groups   []suspectGroup
+	suspects int // in all the groups
+
+	pages     [][]suspect
+	pagesUsed int
+	free      []suspect // the rest of the last page in use
+}
+
+// A suspectGroup is what one scan of a cell left waiting.
+type suspectGroup struct {
+	search   *search
+	cell     int
 	suspects []suspect
 }
 
-func (b *backlog) reset() { b.runs, b.suspects = b.runs[:0], b.suspects[:0] }
+func (b *backlog) reset() { *b = backlog{groups: b.groups[:0], pages: b.pages} }
+
+// room returns space for the survivors of one scan.
+func (b *backlog) room(n int) []suspect {
+	if len(b.free) < n {
+		if b.pagesUsed == len(b.pages) {
+			b.pages = append(b.pages, make([]suspect, 8*scanMembers))
+		}
+		b.free = b.pages[b.pagesUsed]
+		b.pagesUsed++
+	}
+	return b.free[:n]
+}
+
+// add keeps a group whose suspects are at the start of the last room.
+func (b *backlog) add(g suspectGroup) {
+	b.groups, b.suspects, b.free = append(b.groups, g), b.suspects+len(g.suspects), b.free[len(g.suspects):]
+}
 
 // collect takes the eligible members that a probe kept, out of the n from first on. It queues the
 // promising ones, and adds the others to the backlog.
@@ -55,9 +85,7 @@ func (w *worker) collect(s *search, p *kernel.Probe, c, first, n int) {
 	if len(kept) == 0 {
 		return
 	}
-	start, least := len(w.backlog.suspects), float32(math.MaxFloat32)
-	w.backlog.suspects = slices.Grow(w.backlog.suspects, len(kept))
-	suspects, cutoff := w.backlog.suspects[start:][:len(kept)], s.cutoff()
+	suspects, least, cutoff := w.backlog.room(len(kept)), float32(math.MaxFloat32), s.cutoff()
 	for i, member := range kept {
 		suspects[i] = suspect{member, p.Bounds[int(member)-first]}
 		if promise := s.promise(cell, suspects[i]); promise <= cutoff {
@@ -69,9 +97,9 @@ func (w *worker) collect(s *search, p *kernel.Probe, c, first, n int) {
 		suspects = w.queuePromising(s, c, suspects)
 	}
 	if len(suspects) > 0 {
-		w.backlog = backlog{append(w.backlog.runs, run{s, c, len(suspects)}), w.backlog.suspects[:start+len(suspects)]}
+		w.backlog.add(suspectGroup{s, c, suspects})
 	}
-	if len(w.backlog.suspects) >= mostSuspects {
+	if w.backlog.suspects >= mostSuspects {
 		w.clearBacklog()
 	}
 }
@@ -108,13 +136,12 @@ func (s *search) cutoff() float32 {
 
 // clearBacklog refines the suspects that the limits still allow.
 func (w *worker) clearBacklog() {
-	suspects := w.backlog.suspects
-	for i, r := range w.backlog.runs {
-		s, own := r.search, suspects[:r.count]
-		if suspects = suspects[r.count:]; s.ended || !w.going(i) {
+	for i, g := range w.backlog.groups {
+		s, own := g.search, g.suspects
+		if s.ended || !w.going(i) {
 			continue
 		}
-		limits, kept, n := s.limitsIn(&w.cells[r.cell]), resized(w.kept, len(own)), 0
+		limits, kept, n := s.limitsIn(&w.cells[g.cell]), resized(w.kept, len(own)), 0
 		for _, x := range own {
 			if kept[n] = x.member; x.bound <= limits.of(x.member) {
 				n++
@@ -122,10 +149,10 @@ func (w *worker) clearBacklog() {
 		}
 		w.kept = kept[:n]
 		s.stats.RuledOut.Frame += len(own) - n
-		if n*len(w.searches) > 4*len(w.cells[r.cell].keys) { // the other searches have fetched them
-			w.refine(s, r.cell, w.kept)
+		if n*len(w.searches) > 4*len(w.cells[g.cell].keys) { // the other searches have fetched them
+			w.refine(s, g.cell, w.kept)
 		} else {
-			w.feed(s, r.cell, w.kept)
+			w.feed(s, g.cell, w.kept)
 		}
 	}
 	w.drain(len(w.queue))

@@ -110,7 +110,7 @@ func (w *worker) run() error {
 	w.drain(len(w.queue))
 	// Exact distances give a lower limit than whole codes do, but some may be read in vain.
 	const bytesPerRead = 30_000 // of waiting whole codes, to make that risk worth it
-	if len(w.backlog.suspects)/n/max(1, bytesPerRead/w.wholeBytes()) > w.searches[0].K {
+	if w.backlog.suspects/n/max(1, bytesPerRead/w.wholeBytes()) > w.searches[0].K {
 		w.verifyAll()
 	}
 	w.clearBacklog()
