@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -39,21 +38,8 @@ func TestABuilderIndexesTheFinalSamplesWhateverItWasShown(t *testing.T) {
 		if m.index, err = b.Finish(t.Context(), &m.source, liveKeys(m)); err != nil {
 			t.Fatal(err)
 		}
-		var saved bytes.Buffer
-		if err := m.index.current.Save(&saved); err != nil {
-			t.Fatal(err)
-		}
-		if m.index, err = Restore(&saved); err != nil {
-			t.Fatal(err)
-		}
-		queries := mixedQueries(rng, m, next)
-		hits, err := m.Search(t.Context(), queries...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, q := range queries {
-			checkHits(t, m, q, hits[i])
-		}
+		restore(t, m, saved(t, m))
+		checkBatch(t, m, mixedQueries(rng, m, next))
 	})
 }
 

@@ -94,6 +94,19 @@ func checkHits(t *testing.T, m *Memory, q Query, hits []Hit) {
 	}
 }
 
+// checkBatch asks the queries together, checks each answer, and returns them.
+func checkBatch(t *testing.T, m *Memory, queries []Query) [][]Hit {
+	t.Helper()
+	hits, err := m.Search(t.Context(), queries...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, q := range queries {
+		checkHits(t, m, q, hits[i])
+	}
+	return hits
+}
+
 // eachCase runs a test for every shape and metric, over a spread of dimensions and sizes.
 func eachCase(t *testing.T, test func(t *testing.T, rng *rand.Rand, metric plugin.Metric, n int, next func() []float32)) {
 	dimensions, sizes := []int{1, 33, 2, 17, 3, 50, 7}, []int{40, 3600, 700, 3600, 500}
@@ -114,13 +127,7 @@ func TestEveryTierGivesTheScansAnswer(t *testing.T) {
 	eachCase(t, func(t *testing.T, rng *rand.Rand, metric plugin.Metric, n int, next func() []float32) {
 		m := filled(t, metric, n, next)
 		queries := mixedQueries(rng, m, next)
-		want, err := m.Search(t.Context(), queries...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, q := range queries {
-			checkHits(t, m, q, want[i])
-		}
+		want := checkBatch(t, m, queries)
 		for _, tier := range kernel.Tiers() {
 			previous := kernel.Use(tier)
 			for i, q := range queries {
@@ -216,14 +223,7 @@ func TestRestoredIndexAnswersAndGrows(t *testing.T) {
 			t.Fatal(err)
 		}
 		checkBounds(t, m, next)
-		queries := mixedQueries(rng, m, next)
-		hits, err := m.Search(t.Context(), queries...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, q := range queries {
-			checkHits(t, m, q, hits[i])
-		}
+		checkBatch(t, m, mixedQueries(rng, m, next))
 	}
 }
 
