@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,9 @@ func (c *Collection) startAhead(ctx context.Context, preview plugin.Preview) *he
 }
 
 func (h *headStart) follow(ctx context.Context, c *Collection) error {
+	if err := h.train(ctx, c.metric); err != nil {
+		return err
+	}
 	for {
 		select {
 		case _, more := <-h.committed:
@@ -62,19 +66,30 @@ func (h *headStart) follow(ctx context.Context, c *Collection) error {
 	}
 }
 
-// catchUp places the newer records. It trains only now, once a commit has fixed the dimension.
-func (h *headStart) catchUp(ctx context.Context, st *state) (err error) {
+// train needs no record yet, so it also fills the time that a source takes to start. If the records
+// then have another dimension than the preview, placing them fails.
+func (h *headStart) train(ctx context.Context, metric plugin.Metric) (err error) {
+	defer func() { // the caller of Load could not recover from a panic on this goroutine
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the preview panicked: %v", cause)
+		}
+	}()
+	first, err := h.preview.Vector(0)
+	if err != nil {
+		return err
+	}
+	keys := make([]uint64, h.preview.Records)
+	for i := range keys {
+		keys[i] = firstKey + uint64(i)
+	}
+	h.builder, err = bisect.NewBuilder(ctx, metric, len(first), yielding{previewed{ctx, h.preview}}, keys)
+	return err
+}
+
+// catchUp places the newer records.
+func (h *headStart) catchUp(ctx context.Context, st *state) error {
 	if st.indexed {
 		return errIndexed
-	}
-	if h.builder == nil {
-		keys := make([]uint64, h.preview.Records)
-		for i := range keys {
-			keys[i] = firstKey + uint64(i)
-		}
-		if h.builder, err = bisect.NewBuilder(ctx, st.Metric, st.Dimension, yielding{previewed(h.preview.Vector)}, keys); err != nil {
-			return err
-		}
 	}
 	keys := slices.Collect(st.live.Between(h.nextKey, st.NextKey))
 	h.nextKey = st.NextKey
@@ -125,17 +140,15 @@ func (h *headStart) stop() {
 }
 
 // previewed has a preview's vectors under the keys that they would get in a new collection.
-type previewed func(i int) ([]float32, error)
+type previewed struct {
+	ctx context.Context
+	plugin.Preview
+}
 
-func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) (err error) {
-	defer func() { // the caller of Load could not recover from a panic on this goroutine
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the preview panicked: %v", cause)
-		}
-	}()
+func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) error {
 	for i, key := range keys {
-		vector, err := p(int(key - firstKey))
-		if err != nil {
+		vector, err := p.Vector(int(key - firstKey))
+		if err = cmp.Or(err, p.ctx.Err()); err != nil {
 			return err
 		}
 		visit(i, vector)

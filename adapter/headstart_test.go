@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bisectdb/bisectdb/integration_test/oracle"
 	"github.com/bisectdb/bisectdb/plugin"
@@ -153,5 +155,32 @@ func TestAFailedLoadLetsGoOfItsPreview(t *testing.T) {
 	noError(t, c.db.Close()) // which waits for any builder that is left
 	if !errors.Is(err, broken) || late.Load() {
 		t.Fatalf("load gave %v; the preview was read afterwards: %t", err, late.Load())
+	}
+}
+
+// A preview of a text file can only skim forwards, and a source may take long over its first record.
+func TestAHeadStartSamplesInOrderBeforeAnyRecord(t *testing.T) {
+	records := gaussian("", loadRecords, 4)
+	_, c := openDefault(t, t.TempDir())
+	var asked []int
+	sampled := make(chan struct{})
+	must(c.Load(t.Context(), Source{
+		Records: func(yield func(plugin.Record, error) bool) {
+			select {
+			case <-sampled:
+				stream(records)(yield)
+			case <-time.After(time.Minute):
+				yield(plugin.Record{}, errors.New("the preview was not read first"))
+			}
+		},
+		Preview: plugin.Preview{Records: len(records), Vector: func(i int) ([]float32, error) {
+			if asked = append(asked, i); i == len(records)-1 { // so few are all sampled
+				close(sampled)
+			}
+			return records[i].Vector, nil
+		}},
+	}))
+	if !slices.IsSorted(asked) {
+		t.Error("the rows were asked for out of order")
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Build trains an index on the samples with the given ascending keys, and adds them. There must be
 // at least one, and all must pass [CheckVector].
 func Build(ctx context.Context, metric plugin.Metric, dimension int, source Source, keys []uint64) (*Index, error) {
-	b, err := NewBuilder(ctx, metric, dimension, source, keys)
+	b, err := train(ctx, metric, dimension, source, keys, 32*rowsPerProduct)
 	if err != nil {
 		return nil, err
 	}
@@ -28,9 +28,14 @@ type Builder struct {
 	places []place
 }
 
-// NewBuilder trains on some of the samples with the given keys. They need only be like those to
-// come, and about as many: if they are not, searches are slower but still exact.
+// NewBuilder trains on some of the samples with the given keys, which it reads in one call. They need
+// only be like those to come, and about as many: if they are not, searches are slower but still exact.
 func NewBuilder(ctx context.Context, metric plugin.Metric, dimension int, source VectorSource, keys []uint64) (*Builder, error) {
+	return train(ctx, metric, dimension, source, keys, len(keys))
+}
+
+// train reads the source in parallel calls, each for up to perRead samples.
+func train(ctx context.Context, metric plugin.Metric, dimension int, source VectorSource, keys []uint64, perRead int) (*Builder, error) {
 	if err := CheckMetric(metric); err != nil {
 		return nil, err
 	}
@@ -39,7 +44,7 @@ func NewBuilder(ctx context.Context, metric plugin.Metric, dimension int, source
 	}
 	t := &trainer{model: newModel(metric, dimension), rng: rand.New(rand.NewPCG(uint64(len(keys)), keys[0]))}
 	t.trainedOn = len(keys)
-	if err := t.draw(ctx, source, keys); err != nil {
+	if err := t.draw(ctx, source, keys, perRead); err != nil {
 		return nil, err
 	}
 	if err := t.placeAnchors(ctx, t.anchorsWanted()); err != nil {

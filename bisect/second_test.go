@@ -123,7 +123,7 @@ func TestManySamplesOfFallingVarianceGetSecondCodesThatRuleSomeOut(t *testing.T)
 	m := filled(t, plugin.L2, 6000, next)
 	trainer := trainer{model: newModel(plugin.L2, dimension), rng: rng}
 	trainer.trainedOn = 1_000_000 // of which these stand for the training sample
-	if err := errors.Join(trainer.draw(t.Context(), &m.source, liveKeys(m)), trainer.placeAnchors(t.Context(), 20)); err != nil {
+	if err := errors.Join(trainer.draw(t.Context(), &m.source, liveKeys(m), 1024), trainer.placeAnchors(t.Context(), 20)); err != nil {
 		t.Fatal(err)
 	}
 	split, err := trainer.tune(t.Context())

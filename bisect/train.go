@@ -50,7 +50,7 @@ func (t *trainer) anchorsWanted() int {
 }
 
 // draw reads the training sample and sets the scale from its median length.
-func (t *trainer) draw(ctx context.Context, source VectorSource, keys []uint64) error {
+func (t *trainer) draw(ctx context.Context, source VectorSource, keys []uint64, perRead int) error {
 	size := min(len(keys), max(pointsPerAnchor*t.anchorsWanted(), leastPoints), trainingBytes/4/t.stride)
 	drawn := make([]uint64, size)
 	for i := range drawn { // one from each stretch of the keys, so that drifting data is covered
@@ -60,7 +60,7 @@ func (t *trainer) draw(ctx context.Context, source VectorSource, keys []uint64) 
 	t.points = make([]float32, size*t.stride)
 	order := t.rng.Perm(size)
 	lengths := make([]float64, size)
-	err := parallel.Chunks(ctx, size, 32*rowsPerProduct, func(start, end int) error {
+	err := parallel.Chunks(ctx, size, perRead, func(start, end int) error {
 		return checkedVectors(source, t.metric, t.dimension, drawn[start:end], func(i int, vector []float32) {
 			copy(t.at(order[start+i]), vector)
 			lengths[start+i] = length(vector)

@@ -5,8 +5,8 @@ package plugin
 type Preview struct {
 	// Records is how many the stream holds.
 	Records int
-	// Vector returns the vector of record i, counted from 0. Several goroutines call it at once, and
-	// only while the stream is being loaded, so it must not share a buffer between calls, use the
-	// collection, or wait for the stream.
+	// Vector returns the vector of record i, counted from 0. A load asks for a sample, in ascending
+	// order. It does so on a goroutine of its own while it reads the stream, so Vector must not use
+	// the collection or wait for the stream.
 	Vector func(i int) ([]float32, error)
 }

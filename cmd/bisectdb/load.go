@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
@@ -41,7 +42,7 @@ func (l *load) preview() error {
 	fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s", l.name, l.reader.Mapping())))
 	l.bar = silentProgress(l.cmd)
 	var records []plugin.Record
-	for record, err := range l.records() {
+	for record, err := range l.records(l.cmd.Context()) {
 		if err != nil {
 			return errors.Join(printRecords(w, records), err)
 		}
@@ -69,41 +70,33 @@ func (l *load) checkEmpty() error {
 }
 
 func (l *load) run(c *adapter.Collection) error {
-	var fingerprint string
-	var hashing errgroup.Group
-	hashing.Go(func() (err error) {
-		fingerprint, err = l.reader.Fingerprint()
+	info, err := c.Info()
+	if err != nil {
 		return err
-	})
-	var flaw error
+	}
+	ctx, stopRehearsal := context.WithCancel(l.cmd.Context())
+	var rehearsal errgroup.Group
 	_, size := l.reader.Progress() // 0 for a stream, which cannot be read twice
-	if size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
-		flaw = l.rehearse(c)
+	if trial := *l; size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
+		rehearsal.Go(func() error { return trial.rehearse(ctx, info) })
 	}
-	if err := hashing.Wait(); err != nil {
-		return l.nothingStored(err)
-	}
-	resumable := fingerprint != ""
-	if flaw != nil {
-		return l.explain(flaw, adapter.Loaded{}, resumable)
-	}
-	if resumable && l.skipFirst > 0 {
-		fingerprint += fmt.Sprint(" from ", l.skipFirst)
-	}
-	var preview plugin.Preview
-	if l.skipFirst == 0 { // or it would show rows that are passed over
-		preview = l.reader.Preview()
-	}
-	l.startBar("import")
-	loaded, err := c.Load(l.cmd.Context(), adapter.Source{
-		Name: fingerprint,
-		Records: func(yield func(plugin.Record, error) bool) {
-			l.records()(yield)
+	l.bar = silentProgress(l.cmd)
+	var loaded adapter.Loaded
+	source, err := l.describe(info)
+	if err == nil {
+		source.Records = func(yield func(plugin.Record, error) bool) {
+			if flaw := rehearsal.Wait(); flaw != nil { // only now, so that the index trains meanwhile
+				yield(plugin.Record{}, flaw)
+				return
+			}
+			l.startBar("import")
+			l.records(ctx)(yield)
 			l.bar.wait("building the index")
-		},
-		Reject:  l.reject,
-		Preview: preview,
-	})
+		}
+		loaded, err = c.Load(ctx, source)
+	}
+	stopRehearsal()
+	_ = rehearsal.Wait() // the load has its failure, or an earlier one
 	l.bar.stop()
 	if err == nil && loaded.Stored+loaded.Resumed == 0 {
 		if err = l.checkEmpty(); errors.Is(err, errNoRecords) {
@@ -111,32 +104,43 @@ func (l *load) run(c *adapter.Collection) error {
 		}
 	}
 	if err != nil {
-		return l.explain(err, loaded, resumable)
+		return l.explain(err, loaded, source.Name != "")
 	}
 	return l.summarise(c, loaded)
 }
 
+// describe returns a source that lacks only its records. Its name and preview may each take a pass
+// over the file.
+func (l *load) describe(info adapter.Info) (source adapter.Source, err error) {
+	source.Reject = l.reject
+	var previewing sync.WaitGroup
+	if info.Records == 0 && l.skipFirst == 0 { // or it would go unused, or show rows that are passed over
+		previewing.Go(func() { source.Preview = l.reader.Preview() })
+	}
+	name, err := l.reader.Fingerprint()
+	previewing.Wait()
+	if source.Name = name; name != "" && l.skipFirst > 0 {
+		source.Name += fmt.Sprint(" from ", l.skipFirst)
+	}
+	return source, err
+}
+
 // rehearse reads a file without IDs to its end before any of it is stored. Were a bad line found
 // halfway, the corrected file would be a new import, and its first half would go in twice.
-func (l *load) rehearse(c *adapter.Collection) error {
-	info, err := c.Info()
-	if err != nil {
+func (l *load) rehearse(ctx context.Context, info adapter.Info) (err error) {
+	if l.reader, err = flatfile.Open(l.path, l.file); err != nil {
 		return err
 	}
-	trial := *l
-	if trial.reader, err = flatfile.Open(l.path, l.file); err != nil {
-		return err
-	}
-	defer trial.reader.Close()
-	trial.startBar("check")
-	defer trial.bar.stop()
-	for record, err := range trial.records() {
+	defer l.reader.Close()
+	l.startBar("check")
+	defer l.bar.stop()
+	for record, err := range l.records(ctx) {
 		if err != nil {
 			return err
 		}
 		info.Dimension = cmp.Or(info.Dimension, len(record.Vector))
 		if err := bisect.CheckVector(info.Metric, info.Dimension, record.Vector); err != nil {
-			return trial.reject(err)
+			return l.reject(err)
 		}
 	}
 	return nil
@@ -148,13 +152,13 @@ func (l *load) startBar(label string) {
 }
 
 // records yields the file's records, less those that the flags leave out.
-func (l *load) records() iter.Seq2[plugin.Record, error] {
+func (l *load) records(ctx context.Context) iter.Seq2[plugin.Record, error] {
 	return func(yield func(plugin.Record, error) bool) {
 		skip := l.skipFirst
 		for record, err := range l.reader.Records() {
 			done, _ := l.reader.Progress()
 			l.bar.SetCurrent(done)
-			err = cmp.Or(l.cmd.Context().Err(), err)
+			err = cmp.Or(ctx.Err(), err)
 			if _, badRow := errors.AsType[*flatfile.RowError](err); err == nil || badRow {
 				if skip > 0 {
 					skip--

@@ -60,40 +60,6 @@ func TestBinaryFormats(t *testing.T) {
 	}
 }
 
-func TestAPreviewShowsRowsWithoutDisturbingThem(t *testing.T) {
-	for name, content := range map[string]string{
-		"a.npy":   twoRows,
-		"big.npy": npyFile(">f8", "False", "2, 2", pack(binary.BigEndian, []float64{1, 2, 3, 4})),
-		"a.fvecs": pack(le, int32(2), []float32{1, 2}, int32(2), []float32{3, 4}),
-		"a.bvecs": pack(le, int32(2), []byte{1, 2}, int32(2), []byte{3, 4}),
-	} {
-		r := must(Open(save(t, name, content), Options{}))
-		preview := r.Preview()
-		if got := fmt.Sprint(preview.Records, must(preview.Vector(1)), must(preview.Vector(0))); got != "2 [3 4] [1 2]" {
-			t.Errorf("%s: previewed %s", name, got)
-		}
-		for _, i := range []int{-1, 2} {
-			_, err := preview.Vector(i)
-			wantError(t, err, name)
-		}
-		if got := brief(must(drain(r, nil))); got != "[1 2] [3 4]" {
-			t.Errorf("%s: then read %s", name, got)
-		}
-	}
-	for name, content := range map[string]string{
-		"zipped.npy.gz": gzipped(twoRows),
-		"fortran.npy":   npyFile("<i2", "True", "2, 2", pack(le, []int16{1, 3, 2, 4})),
-		"empty.npy":     npyFile("<f4", "False", "0,", ""),
-		"a.csv":         "1,2\n3,4\n",
-	} {
-		r := must(Open(save(t, name, content), Options{}))
-		if r.Preview().Records != 0 {
-			t.Errorf("%s has a preview", name)
-		}
-		must(0, r.Close())
-	}
-}
-
 func parquetFile[T any](rows ...T) string {
 	var b bytes.Buffer
 	must(0, parquet.Write(&b, rows))

@@ -11,8 +11,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/bisectdb/bisectdb/plugin"
 )
 
 // An input is the bytes of a file or stream, with a count of how many were read.
@@ -76,21 +74,6 @@ func (in *input) start() error {
 
 // seekable reports whether the content can be read at any offset of in.file.
 func (in *input) seekable() bool { return in.file != nil && !in.gzipped }
-
-// preview shows the rows of one size that fill the content from an offset on, if it is seekable.
-func (in *input) preview(offset, rowBytes int64, decode func(row []byte) []float32) plugin.Preview {
-	if !in.seekable() || rowBytes == 0 {
-		return plugin.Preview{}
-	}
-	rows := io.NewSectionReader(in.file, offset, in.size-offset)
-	return plugin.Preview{Records: int(rows.Size() / rowBytes), Vector: func(i int) ([]float32, error) {
-		row := make([]byte, rowBytes)
-		if _, err := rows.ReadAt(row, int64(i)*rowBytes); err != nil {
-			return nil, fmt.Errorf("%s: row %d: %w", in.name, i+1, err)
-		}
-		return decode(row), nil
-	}}
-}
 
 func (in *input) text() *window {
 	return &window{r: transform.NewReader(in.stream, unicode.BOMOverride(transform.Nop)), line: 1, newline: '\n'}

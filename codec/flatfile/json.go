@@ -53,7 +53,7 @@ func openJSON(w *window, format Format, opts Options) (*source, error) {
 		}
 	}
 	j.follow(p, opts.IDColumn == "" && opts.IDs == "", opts.TextColumn == "")
-	return &source{mapping: p.mapping(format, ""), next: j.next}, nil
+	return &source{mapping: p.mapping(format, ""), next: j.next, skim: textSkimmer{j.skip, j.next}}, nil
 }
 
 // sample reads the first records ahead, and returns their keys as columns.
@@ -141,6 +141,11 @@ func (j *jsonReader) nextMembers(at *Position) ([]member, error) {
 	j.sampled[0], j.sampled = sampledRecord{}, j.sampled[1:]
 	at.Line, at.Row = s.at.Line, s.at.Row
 	return s.members, s.err
+}
+
+func (j *jsonReader) skip() error {
+	_, err := j.nextMembers(&Position{})
+	return err
 }
 
 func (j *jsonReader) next(at *Position) (plugin.Record, error) {

@@ -64,7 +64,7 @@ func openParquet(in *input, opts Options) (_ *source, err error) {
 		in.done.Store(int64(float64(in.size) * float64(at.Row) / float64(max(file.NumRows(), 1))))
 		return r.record()
 	}
-	return &source{mapping: r.plan.mapping(Parquet, ""), next: next, rows: file.NumRows()}, nil
+	return &source{mapping: r.plan.mapping(Parquet, ""), next: next, rows: file.NumRows(), skim: r.skimmer()}, nil
 }
 
 // sample describes the columns by their first rows, and rewinds.

@@ -20,13 +20,15 @@ type source struct {
 	rows int64 // how many rows there are, if the file says so; otherwise 0
 	// preview is set where any row can be read without those before it.
 	preview plugin.Preview
+	// skim is set where rows can be passed over cheaply. It takes the place of next.
+	skim skimmer
 
 	collections []string
 	choose      func(collection string) (*source, error)
 	files       []string // for a directory: the files that hold the records
 }
 
-// A Reader streams the records of one file. Only Progress may be called concurrently.
+// A Reader streams the records of one file. Only Progress and Preview may run alongside other calls.
 type Reader struct {
 	in      *input
 	opts    Options
@@ -75,7 +77,7 @@ func (r *Reader) Mapping() Mapping { return r.src.mapping }
 func (r *Reader) Collections() []string { return r.src.collections }
 
 // Select turns the Reader to the start of one of its [Reader.Collections], without decoding an
-// export again. It must not run alongside Progress.
+// export again. It must not run alongside Progress or Preview.
 func (r *Reader) Select(collection string) error {
 	if r.src.choose == nil || len(r.seconds) > 0 {
 		return fmt.Errorf("%s: only a chromem-go source, with no second file, has collections to select", r.in.name)
@@ -147,10 +149,6 @@ func (r *Reader) Progress() (done, total int64) {
 	}
 	return done, total
 }
-
-// Preview shows the vectors of a .npy, .fvecs or .bvecs file, without disturbing Records, until the
-// Reader is closed. For other formats, Fortran order, streams and gzip it shows nothing.
-func (r *Reader) Preview() plugin.Preview { return r.src.preview }
 
 // Fingerprint identifies an import by the content of its files and by its mapping, whatever
 // the files are called. It reads them through, without disturbing Records. A stream's is empty.

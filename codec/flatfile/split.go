@@ -49,6 +49,17 @@ func (s *splitter) next(at *Position) ([][]byte, error) {
 	}
 }
 
+// skip passes over a row, without splitting it if it is plainly one whole line.
+func (s *splitter) skip() error {
+	line, _, whole := bytes.Cut(s.w.unread, []byte{s.w.newline})
+	if whole && len(trim(line)) > 0 && bytes.Count(line, []byte{'"'})%2 == 0 {
+		s.w.take(len(line) + 1)
+		return nil
+	}
+	_, err := s.next(&Position{})
+	return err
+}
+
 func isFilled(cell []byte) bool { return len(cell) > 0 }
 
 // lineEnd returns the index of the first line break from i on, or len(b) at the end of the text,
