@@ -68,13 +68,10 @@ func (h *headStart) follow(ctx context.Context, c *Collection) error {
 
 // train needs no record yet, so it also fills the time that a source takes to start. If the records
 // then have another dimension than the preview, placing them fails.
-func (h *headStart) train(ctx context.Context, metric plugin.Metric) (err error) {
-	defer func() { // the caller of Load could not recover from a panic on this goroutine
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the preview panicked: %v", cause)
-		}
-	}()
-	first, err := h.preview.Vector(0)
+func (h *headStart) train(ctx context.Context, metric plugin.Metric) error {
+	source := previewed{ctx, h.preview}
+	dimension := 0
+	err := source.Vectors([]uint64{firstKey}, func(_ int, vector []float32) { dimension = len(vector) })
 	if err != nil {
 		return err
 	}
@@ -82,7 +79,7 @@ func (h *headStart) train(ctx context.Context, metric plugin.Metric) (err error)
 	for i := range keys {
 		keys[i] = firstKey + uint64(i)
 	}
-	h.builder, err = bisect.NewBuilder(ctx, metric, len(first), yielding{previewed{ctx, h.preview}}, keys)
+	h.builder, err = bisect.NewBuilder(ctx, metric, dimension, yielding{source}, keys)
 	return err
 }
 
@@ -145,7 +142,12 @@ type previewed struct {
 	plugin.Preview
 }
 
-func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) error {
+func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) (err error) {
+	defer func() { // the caller of Load could not recover from a panic on this goroutine
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the preview panicked: %v", cause)
+		}
+	}()
 	for i, key := range keys {
 		vector, err := p.Vector(int(key - firstKey))
 		if err = cmp.Or(err, p.ctx.Err()); err != nil {

@@ -75,11 +75,7 @@ func (l *load) run(c *adapter.Collection) error {
 		return err
 	}
 	ctx, stopRehearsal := context.WithCancel(l.cmd.Context())
-	var rehearsal errgroup.Group
-	_, size := l.reader.Progress() // 0 for a stream, which cannot be read twice
-	if trial := *l; size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
-		rehearsal.Go(func() error { return trial.rehearse(ctx, info) })
-	}
+	rehearsal := l.startRehearsal(ctx, info)
 	l.bar = silentProgress(l.cmd)
 	var loaded adapter.Loaded
 	source, err := l.describe(info)
@@ -125,8 +121,18 @@ func (l *load) describe(info adapter.Info) (source adapter.Source, err error) {
 	return source, err
 }
 
-// rehearse reads a file without IDs to its end before any of it is stored. Were a bad line found
-// halfway, the corrected file would be a new import, and its first half would go in twice.
+// startRehearsal reads a file without IDs to its end, which must come before any of it is stored. Were
+// a bad line found halfway, the corrected file would be a new import, and its first half would go in twice.
+func (l *load) startRehearsal(ctx context.Context, info adapter.Info) *errgroup.Group {
+	rehearsal := &errgroup.Group{}
+	_, size := l.reader.Progress() // 0 for a stream, which cannot be read twice
+	if size > 0 && l.reader.Mapping().ID == "" && !l.skipBad {
+		trial := *l // which gets a reader, a bar and counts of its own
+		rehearsal.Go(func() error { return trial.rehearse(ctx, info) })
+	}
+	return rehearsal
+}
+
 func (l *load) rehearse(ctx context.Context, info adapter.Info) (err error) {
 	if l.reader, err = flatfile.Open(l.path, l.file); err != nil {
 		return err

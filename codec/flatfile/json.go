@@ -53,7 +53,12 @@ func openJSON(w *window, format Format, opts Options) (*source, error) {
 		}
 	}
 	j.follow(p, opts.IDColumn == "" && opts.IDs == "", opts.TextColumn == "")
-	return &source{mapping: p.mapping(format, ""), next: j.next, skim: textSkimmer{j.skip, j.next}}, nil
+	src := &source{mapping: p.mapping(format, ""), next: j.next}
+	// Only where a line is a record can one be passed over without parsing it.
+	if format == JSONL && !slices.ContainsFunc(j.sampled, func(s sampledRecord) bool { return s.at.Row > 0 }) {
+		src.skim = &textSkimmer{skipRow: j.skipLine, next: j.next}
+	}
+	return src, nil
 }
 
 // sample reads the first records ahead, and returns their keys as columns.
@@ -143,8 +148,12 @@ func (j *jsonReader) nextMembers(at *Position) ([]member, error) {
 	return s.members, s.err
 }
 
-func (j *jsonReader) skip() error {
-	_, err := j.nextMembers(&Position{})
+func (j *jsonReader) skipLine(at *Position) (err error) {
+	if len(j.sampled) > 0 {
+		_, err = j.nextMembers(at)
+	} else {
+		_, err = j.records.values(at)
+	}
 	return err
 }
 

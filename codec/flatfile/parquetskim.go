@@ -3,6 +3,7 @@ package flatfile
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -33,7 +34,7 @@ func (s *parquetSkimmer) skip() error {
 	return nil
 }
 
-func (s *parquetSkimmer) vector() (_ []float32, err error) {
+func (s *parquetSkimmer) vector() (vector []float32, err error) {
 	defer damaged(&err)
 	for s.page == nil || s.skipped >= s.page.NumRows() {
 		if s.page != nil {
@@ -44,29 +45,33 @@ func (s *parquetSkimmer) vector() (_ []float32, err error) {
 		}
 	}
 	s.hold(s.page.Slice(s.skipped, s.page.NumRows()))
-	s.values, s.skipped = s.values[:0], 1
+	s.skipped = 1
 	// The list runs up to the next value that starts a row, which may be in a later page.
-	for first := 1; ; first, s.skipped = 0, 0 {
+	for n := 1; ; n = 0 {
 		levels := s.page.RepetitionLevels()
-		n := first
 		for n < len(levels) && levels[n] != 0 {
 			n++
 		}
-		s.values = append(s.values, make([]parquet.Value, n)...)
-		if _, err := s.page.Values().ReadValues(s.values[len(s.values)-n:]); err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
-		}
-		if n < len(levels) {
-			break
+		if vector, err = s.appendValues(vector, n); err != nil || n < len(levels) {
+			return vector, err
 		}
 		if err := s.turnPage(); errors.Is(err, io.EOF) {
-			break
+			return vector, nil
 		} else if err != nil {
 			return nil, err
 		}
+		s.skipped = 0
 	}
-	vector := make([]float32, len(s.values))
-	return vector, parquetFloats(vector, s.leaf, s.values)
+}
+
+// appendValues decodes the page's first values, which may point into its buffers.
+func (s *parquetSkimmer) appendValues(vector []float32, n int) ([]float32, error) {
+	s.values = slices.Grow(s.values[:0], n)[:n]
+	if _, err := s.page.Values().ReadValues(s.values); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	vector = append(vector, make([]float32, n)...)
+	return vector, parquetFloats(vector[len(vector)-n:], s.leaf, s.values)
 }
 
 func (s *parquetSkimmer) turnPage() error {

@@ -15,10 +15,11 @@ const leastSkimmed = 250_000
 
 // Preview shows the file's vectors, without disturbing Records, until the Reader is closed.
 //
-// A .npy, .fvecs or .bvecs file shows any row at once. Text and Parquet must be skimmed: text is
-// read through now to count its rows, and both are slow unless rows are asked for in order. That
-// pays only from 250,000 rows on and with a second core, so otherwise they show nothing. Nor do
-// streams, gzip, Fortran order and chromem-go.
+// A .npy, .fvecs or .bvecs file shows any row at once, unless it is in Fortran order. A table, word
+// vectors, JSON Lines with a record to a line, and a Parquet column of lists must be skimmed: text is
+// read through now to count its rows, and all are slow unless rows are asked for in order. They show
+// nothing below 250,000 rows or on one core, where that does not pay. Other files, gzip and streams
+// never show anything.
 func (r *Reader) Preview() plugin.Preview {
 	if r.src.skim == nil || !r.in.seekable() || runtime.GOMAXPROCS(0) == 1 {
 		return r.src.preview
@@ -32,7 +33,7 @@ func (r *Reader) Preview() plugin.Preview {
 func (r *Reader) skim() plugin.Preview {
 	s := &skimming{in: r.in, opts: r.opts}
 	rows := int(r.src.rows)
-	if r.src.mapping.Format != Parquet {
+	if rows == 0 {
 		rows = s.count()
 	}
 	return plugin.Preview{Records: rows, Vector: s.vector}
@@ -61,14 +62,15 @@ type skimmer interface {
 
 // A textSkimmer finds where each row ends, and parses only those that are asked for.
 type textSkimmer struct {
-	skipRow func() error
+	skipRow func(at *Position) error
 	next    func(at *Position) (plugin.Record, error)
+	at      Position
 }
 
-func (t textSkimmer) skip() error { return t.skipRow() }
+func (t *textSkimmer) skip() error { return t.skipRow(&t.at) }
 
-func (t textSkimmer) vector() ([]float32, error) {
-	record, err := t.next(&Position{})
+func (t *textSkimmer) vector() ([]float32, error) {
+	record, err := t.next(&t.at)
 	return record.Vector, err
 }
 

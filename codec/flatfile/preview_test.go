@@ -1,6 +1,7 @@
 package flatfile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -66,18 +68,26 @@ func TestSkimmingFindsTheRowsThatReadingDoes(t *testing.T) {
 	for i := range rows {
 		rows[i] = listed{"a", []float64{float64(i), 1, 2}}
 	}
+	type half struct { // whose values point into their page
+		V [][2]byte `parquet:",list" parquet-element:",plain"`
+	}
+	var halves bytes.Buffer
+	out := parquet.NewGenericWriter[half](&halves, parquet.MaxRowsPerRowGroup(3))
+	for i := range byte(100) {
+		must(out.Write([]half{{[][2]byte{{i, 0x3c}, {0, 0xb8}}}}))
+	}
+	must(0, out.Close())
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for name, content := range map[string]string{
-		"a.jsonl":     "# made today\n" + lines(n, `{"id":%d,"vector":[%v,%v]}`+"\n\n"),
-		"pairs.jsonl": lines(n, `{"data":[{"id":%d,"embedding":[%v,0]},{"id":"b","embedding":[%v,1]}]}`+"\n"),
-		"a.json":      "[" + lines(n, `{"id":%d,"vector":[%v,%v]},`) + `{"id":"z","vector":[1,2]}]`,
-		"a.csv":       "\ufeffid,x,y\r\n" + lines(n, "r%d,%v,%v\r\r\n") + "last,1,2",
-		"mac.csv":     "id,x,y\r" + lines(n, "r%d,%v,%v\r"),
-		"broken.csv":  "id,text,vector\n" + lines(n, "r%d,\"two \"\"long\"\"\nlines\",\"[%v,%v]\"\n"),
-		"inch.tsv":    "text\tx\ty\n" + lines(n, "a %d\" nail\t%v\t%v\n"),
-		"wide.csv":    must(utf16.String("id,x,y\n" + lines(n, "r%d,%v,%v\n"))),
-		"a.vec":       fmt.Sprintln(n, 2) + lines(n, "w%d %v %v\n"),
-		"a.parquet":   parquetFile(rows...),
+		"a.jsonl":      "# made today\n" + lines(n, `{"id":%d,"vector":[%v,%v]}`+"\n\n"),
+		"a.csv":        "\ufeffid,x,y\r\n" + lines(n, "r%d,%v,%v\r\r\n") + "last,1,2",
+		"mac.csv":      "id,x,y\r" + lines(n, "r%d,%v,%v\r"),
+		"broken.csv":   "id,text,vector\n" + lines(n, "r%d,\"two \"\"long\"\"\nlines\",\"[%v,%v]\"\n"),
+		"inch.tsv":     "text\tx\ty\n" + lines(n, "a %d\" nail\t%v\t%v\n"),
+		"wide.csv":     must(utf16.String("id,x,y\n" + lines(n, "r%d,%v,%v\n"))),
+		"a.vec":        fmt.Sprintln(n, 2) + lines(n, "w%d %v %v\n"),
+		"a.parquet":    parquetFile(rows...),
+		"half.parquet": halves.String(),
 		// PyArrow 14 wrote these 24 lists of 7 numbers in three row groups, with 5 numbers to a page.
 		"split.parquet": string(must(os.ReadFile("testdata/split.parquet"))),
 	} {
@@ -116,7 +126,8 @@ func TestAFileIsSkimmedOnlyWhereThatPays(t *testing.T) {
 		{"alone.jsonl", long, 1, 0},
 		{"short.jsonl", long[len("[1,2]\n"):], 2, 0},
 		{"zipped.jsonl.gz", gzipped(long), 2, 0},
-		{"cut.json", "[" + strings.ReplaceAll(long, "\n", ",") + "[1,", 2, 0},
+		{"pairs.jsonl", strings.Repeat(`{"data":[[1,2],[3,4]]}`+"\n", leastSkimmed), 2, 0},
+		{"open quote.csv", "x,y\n" + strings.Repeat("1.5,2.5\n", leastSkimmed) + `"1,2`, 2, 0},
 	} {
 		runtime.GOMAXPROCS(c.cores)
 		r := must(Open(save(t, c.name, c.content), Options{}))

@@ -20,7 +20,7 @@ type source struct {
 	rows int64 // how many rows there are, if the file says so; otherwise 0
 	// preview is set where any row can be read without those before it.
 	preview plugin.Preview
-	// skim is set where rows can be passed over cheaply. It takes the place of next.
+	// skim is set where rows can be passed over cheaply. Use either it or next: they share a place in the file.
 	skim skimmer
 
 	collections []string
@@ -28,7 +28,8 @@ type source struct {
 	files       []string // for a directory: the files that hold the records
 }
 
-// A Reader streams the records of one file. Only Progress and Preview may run alongside other calls.
+// A Reader streams the records of one file. Only Progress and Preview may run alongside other
+// calls, and neither alongside Select.
 type Reader struct {
 	in      *input
 	opts    Options
@@ -77,7 +78,7 @@ func (r *Reader) Mapping() Mapping { return r.src.mapping }
 func (r *Reader) Collections() []string { return r.src.collections }
 
 // Select turns the Reader to the start of one of its [Reader.Collections], without decoding an
-// export again. It must not run alongside Progress or Preview.
+// export again.
 func (r *Reader) Select(collection string) error {
 	if r.src.choose == nil || len(r.seconds) > 0 {
 		return fmt.Errorf("%s: only a chromem-go source, with no second file, has collections to select", r.in.name)

@@ -50,13 +50,13 @@ func (s *splitter) next(at *Position) ([][]byte, error) {
 }
 
 // skip passes over a row, without splitting it if it is plainly one whole line.
-func (s *splitter) skip() error {
+func (s *splitter) skip(at *Position) error {
 	line, _, whole := bytes.Cut(s.w.unread, []byte{s.w.newline})
 	if whole && len(trim(line)) > 0 && bytes.Count(line, []byte{'"'})%2 == 0 {
 		s.w.take(len(line) + 1)
 		return nil
 	}
-	_, err := s.next(&Position{})
+	_, err := s.next(at)
 	return err
 }
 

@@ -64,7 +64,7 @@ func openTable(w *window, opts Options) (*source, error) {
 	if names == nil && len(p.columns) < sample.width { // a separator after each row, or lost coordinates
 		layout += fmt.Sprintf(", nothing after column %d", len(p.columns))
 	}
-	return &source{mapping: p.mapping(CSV, layout), next: t.next, skim: textSkimmer{t.skip, t.next}}, t.skipTo(data[0].line)
+	return &source{mapping: p.mapping(CSV, layout), next: t.next, skim: &textSkimmer{skipRow: t.skip, next: t.next}}, t.skipTo(data[0].line)
 }
 
 func noRecords(*Position) (plugin.Record, error) { return plugin.Record{}, io.EOF }

@@ -113,15 +113,15 @@ func openWords(w *window, opts Options) (*source, error) {
 		}
 		return record, err
 	}
-	skip := func() error {
-		_, err := w.nextFilledLine(&Position{})
+	skip := func(at *Position) error {
+		_, err := w.nextFilledLine(at)
 		return err
 	}
 	mapping := Mapping{Format: Vec, ID: "the word", Vector: fmt.Sprintf("the %d numbers after it", h.dim)}
 	if opts.IDColumn == None {
 		mapping.ID, mapping.Text = "", mapping.ID
 	}
-	return &source{mapping: mapping, next: next, skim: textSkimmer{skip, next}}, nil
+	return &source{mapping: mapping, next: next, skim: &textSkimmer{skipRow: skip, next: next}}, nil
 }
 
 func parseWord(line []byte, dim int) (plugin.Record, error) {
