@@ -49,17 +49,16 @@ func TestAPreviewShowsRowsWithoutDisturbingThem(t *testing.T) {
 	}
 }
 
-// lines repeats a row, giving it three numbers that no other row has.
-func lines(n int, row string) string {
-	var b strings.Builder
-	for i := range n {
-		fmt.Fprintf(&b, row, i, float64(i)+0.5, -float64(i)-0.25)
-	}
-	return b.String()
-}
-
 func TestSkimmingFindsTheRowsThatReadingDoes(t *testing.T) {
 	const n = 20_000 // so that a text is longer than its sample
+	// lines repeats a row, giving it three numbers that no other row has.
+	lines := func(row string) string {
+		var b strings.Builder
+		for i := range n {
+			fmt.Fprintf(&b, row, i, float64(i)+0.5, -float64(i)-0.25)
+		}
+		return b.String()
+	}
 	type listed struct {
 		ID string
 		V  []float64 `parquet:",list"`
@@ -79,13 +78,13 @@ func TestSkimmingFindsTheRowsThatReadingDoes(t *testing.T) {
 	must(0, out.Close())
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for name, content := range map[string]string{
-		"a.jsonl":      "# made today\n" + lines(n, `{"id":%d,"vector":[%v,%v]}`+"\n\n"),
-		"a.csv":        "\ufeffid,x,y\r\n" + lines(n, "r%d,%v,%v\r\r\n") + "last,1,2",
-		"mac.csv":      "id,x,y\r" + lines(n, "r%d,%v,%v\r"),
-		"broken.csv":   "id,text,vector\n" + lines(n, "r%d,\"two \"\"long\"\"\nlines\",\"[%v,%v]\"\n"),
-		"inch.tsv":     "text\tx\ty\n" + lines(n, "a %d\" nail\t%v\t%v\n"),
-		"wide.csv":     must(utf16.String("id,x,y\n" + lines(n, "r%d,%v,%v\n"))),
-		"a.vec":        fmt.Sprintln(n, 2) + lines(n, "w%d %v %v\n"),
+		"a.jsonl":      "# made today\n" + lines(`{"id":%d,"vector":[%v,%v]}`+"\n\n"),
+		"a.csv":        "\ufeffid,x,y\r\n" + lines("r%d,%v,%v\r\r\n") + "last,1,2",
+		"mac.csv":      "id,x,y\r" + lines("r%d,%v,%v\r"),
+		"broken.csv":   "id,text,vector\n" + lines("r%d,\"two \"\"long\"\"\nlines\",\"[%v,%v]\"\n"),
+		"inch.tsv":     "text\tx\ty\n" + lines("a %d\" nail\t%v\t%v\n"),
+		"wide.csv":     must(utf16.String("id,x,y\n" + lines("r%d,%v,%v\n"))),
+		"a.vec":        fmt.Sprintln(n, 2) + lines("w%d %v %v\n"),
 		"a.parquet":    parquetFile(rows...),
 		"half.parquet": halves.String(),
 		// PyArrow 14 wrote these 24 lists of 7 numbers in three row groups, with 5 numbers to a page.
