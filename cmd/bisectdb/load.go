@@ -74,35 +74,43 @@ func (l *load) run(c *adapter.Collection) error {
 	if err != nil {
 		return err
 	}
-	ctx, stopRehearsal := context.WithCancel(l.cmd.Context())
-	rehearsal := l.startRehearsal(ctx, info)
-	l.bar = silentProgress(l.cmd)
-	var loaded adapter.Loaded
-	source, err := l.describe(info)
-	if err == nil {
-		source.Records = func(yield func(plugin.Record, error) bool) {
-			if flaw := rehearsal.Wait(); flaw != nil { // only now, so that the index trains meanwhile
-				yield(plugin.Record{}, flaw)
-				return
-			}
-			l.startBar("import")
-			l.records(ctx)(yield)
-			l.bar.wait("building the index")
-		}
-		loaded, err = c.Load(ctx, source)
-	}
-	stopRehearsal()
-	_ = rehearsal.Wait() // the load has its failure, or an earlier one
-	l.bar.stop()
+	loaded, resumable, err := l.store(c, info)
 	if err == nil && loaded.Stored+loaded.Resumed == 0 {
 		if err = l.checkEmpty(); errors.Is(err, errNoRecords) {
 			return err
 		}
 	}
 	if err != nil {
-		return l.explain(err, loaded, source.Name != "")
+		return l.explain(err, loaded, resumable)
 	}
 	return l.summarise(c, loaded)
+}
+
+// store loads the file. When it returns, the rehearsal has ended and no bar is on the screen.
+func (l *load) store(c *adapter.Collection, info adapter.Info) (loaded adapter.Loaded, resumable bool, err error) {
+	ctx, stopRehearsal := context.WithCancel(l.cmd.Context())
+	rehearsal := l.startRehearsal(ctx, info)
+	defer func() {
+		stopRehearsal()
+		_ = rehearsal.Wait() // the load has its failure, or an earlier one
+	}()
+	source, err := l.describe(info)
+	if err != nil {
+		return loaded, false, err
+	}
+	source.Records = func(yield func(plugin.Record, error) bool) {
+		if flaw := rehearsal.Wait(); flaw != nil { // only now, so that the index trains meanwhile
+			yield(plugin.Record{}, flaw)
+			return
+		}
+		l.startBar("import")
+		l.records(ctx)(yield)
+		l.bar.wait("building the index")
+	}
+	l.bar = silentProgress(l.cmd)
+	loaded, err = c.Load(ctx, source)
+	l.bar.stop()
+	return loaded, source.Name != "", err
 }
 
 // describe returns a source that lacks only its records. Its name and preview may each take a pass

@@ -99,14 +99,16 @@ func (s *skimming) open() (skimmer, error) {
 // count returns the number of rows, or 0 after a fault, which Records will report.
 func (s *skimming) count() int {
 	rows, err := s.open()
-	n := -1
-	for ; err == nil; n++ {
-		err = rows.skip()
-	}
-	if !errors.Is(err, io.EOF) {
+	if err != nil {
 		return 0
 	}
-	return n
+	for n := 0; ; n++ {
+		if err := rows.skip(); errors.Is(err, io.EOF) {
+			return n
+		} else if err != nil {
+			return 0
+		}
+	}
 }
 
 func (s *skimming) vector(i int) (vector []float32, err error) {
