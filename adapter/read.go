@@ -88,6 +88,8 @@ type listing struct {
 func (l *listing) nextPage(ctx context.Context) (page []plugin.Record, err error) {
 	const pageRecords, pageBytes = 256, 4 << 20
 	prefix, size := l.space.key(idKind), 0
+	records := cursor{state: l.state}
+	defer records.close()
 	l.done = true
 	err = l.scan(prefix, l.space.named(idKind, l.after+"\x00"), func(item *badger.Item) error {
 		if len(page) == pageRecords || size > pageBytes {
@@ -101,7 +103,7 @@ func (l *listing) nextPage(ctx context.Context) (page []plugin.Record, err error
 			if err != nil || l.matching != nil && !l.matching.Contains(key) {
 				return cmp.Or(err, ctx.Err())
 			}
-			return l.rawRecord(key, func(raw codec.RawRecord) error {
+			return records.read(key, func(raw codec.RawRecord) error {
 				record, err := raw.Record()
 				if err == nil {
 					page, size = append(page, record), size+len(raw.Vector)+len(raw.Attachments)
