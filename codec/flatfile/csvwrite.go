@@ -8,13 +8,13 @@ import (
 
 const csvHeader = "id,vector,text,metadata\n"
 
-func appendCSVRecord(b []byte, record plugin.Record) ([]byte, error) {
+func appendCSVRecord(b []byte, record plugin.Record) (line []byte, vectorAt int, err error) {
 	metadata, err := appendValue(nil, record.Metadata, 0)
-	b = appendCell(b, guardFormula(record.ID))
-	b = appendVector(append(b, `,"`...), record.Vector)
+	b = append(appendCell(b, guardFormula(record.ID)), `,"`...)
+	vectorAt = len(b)
 	b = appendCell(append(b, `",`...), guardFormula(record.Text))
 	b = appendCell(append(b, ','), string(metadata))
-	return append(b, '\n'), err
+	return append(b, '\n'), vectorAt, err
 }
 
 // appendCell always quotes, so that spaces at either end are not taken for padding.

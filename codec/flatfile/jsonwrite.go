@@ -12,12 +12,12 @@ import (
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
-func appendJSONRecord(b []byte, record plugin.Record) ([]byte, error) {
-	b = appendString(append(b, `{"id":`...), record.ID)
-	b = appendVector(append(b, `,"vector":`...), record.Vector)
+func appendJSONRecord(b []byte, record plugin.Record) (line []byte, vectorAt int, err error) {
+	b = append(appendString(append(b, `{"id":`...), record.ID), `,"vector":`...)
+	vectorAt = len(b)
 	b = appendString(append(b, `,"text":`...), record.Text)
-	b, err := appendValue(append(b, `,"metadata":`...), record.Metadata, 0)
-	return append(b, "}\n"...), err
+	b, err = appendValue(append(b, `,"metadata":`...), record.Metadata, 0)
+	return append(b, "}\n"...), vectorAt, err
 }
 
 func appendString(b []byte, s string) []byte {
@@ -42,6 +42,10 @@ func appendVector(b []byte, vector []float32) []byte {
 // appendFloat writes the shortest form that reads back as the same float, and never as an
 // integer: other readers would lose the sign of -0, and ours the type of 2.0.
 func appendFloat(b []byte, f float64, bits int) []byte {
+	// 'g' gives these the same digits, several times slower.
+	if whole := int64(f); float64(whole) == f && math.Abs(f) < 1e6 && math.Signbit(f) == (whole < 0) {
+		return append(strconv.AppendInt(b, whole, 10), ".0"...)
+	}
 	start := len(b)
 	if b = strconv.AppendFloat(b, f, 'g', -1, bits); f == math.Trunc(f) && bytes.IndexByte(b[start:], 'e') < 0 {
 		b = append(b, ".0"...)

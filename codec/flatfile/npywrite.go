@@ -2,6 +2,7 @@ package flatfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -34,20 +35,23 @@ func writeNPY(file *draft.File, idsPath string, records iter.Seq2[plugin.Record,
 		return 0, err
 	}
 	defer idFile.Discard()
-	ids := bufio.NewWriter(idFile)
+	vectors, ids := bufio.NewWriterSize(file, 256<<10), bufio.NewWriter(idFile)
+	_, _ = vectors.Write(npyHeaderFor(0, 0)) // a bufio.Writer keeps its error for the next call
 	dim := 0
-	n, err := writeLines(file, string(npyHeaderFor(0, 0)), records, func(b []byte, record plugin.Record) ([]byte, error) {
+	var row []byte
+	n, err := writeEach(records, func(record plugin.Record) error {
 		if dim != 0 && len(record.Vector) != dim {
-			return nil, fmt.Errorf("it has %d numbers, and those before it have %d", len(record.Vector), dim)
+			return fmt.Errorf("it has %d numbers, and those before it have %d", len(record.Vector), dim)
 		}
-		dim = len(record.Vector)
+		dim, row = len(record.Vector), row[:0]
 		for _, f := range record.Vector {
-			b = le.AppendUint32(b, math.Float32bits(f))
+			row = le.AppendUint32(row, math.Float32bits(f))
 		}
-		_, err := ids.Write(append(appendIDLine(ids.AvailableBuffer(), record.ID), '\n'))
-		return b, err
+		_, vectorErr := vectors.Write(row)
+		_, idErr := ids.Write(append(appendIDLine(ids.AvailableBuffer(), record.ID), '\n'))
+		return cmp.Or(vectorErr, idErr)
 	})
-	if err != nil {
+	if err = cmp.Or(err, vectors.Flush()); err != nil {
 		return 0, err
 	}
 	_, err = file.WriteAt(npyHeaderFor(n, dim), 0)

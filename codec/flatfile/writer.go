@@ -1,7 +1,6 @@
 package flatfile
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -96,19 +95,4 @@ func writeEach(records iter.Seq2[plugin.Record, error], write func(plugin.Record
 		n++
 	}
 	return n, nil
-}
-
-const writeBufferBytes = 256 << 10
-
-func writeLines(w io.Writer, header string, records iter.Seq2[plugin.Record, error], appendLine func([]byte, plugin.Record) ([]byte, error)) (int64, error) {
-	out := bufio.NewWriterSize(w, writeBufferBytes)
-	_, _ = out.WriteString(header) // a bufio.Writer keeps its error for Flush
-	var line []byte
-	n, err := writeEach(records, func(record plugin.Record) (err error) {
-		if line, err = appendLine(line[:0], record); err == nil {
-			_, err = out.Write(line)
-		}
-		return err
-	})
-	return n, cmp.Or(err, out.Flush())
 }
