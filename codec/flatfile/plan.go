@@ -161,6 +161,14 @@ func (p *plan) coordinates() []float32 {
 	return make([]float32, len(p.vector))
 }
 
+// leadingRun counts the vector's leading coordinates that lie side by side, in order.
+func (p *plan) leadingRun() (n int) {
+	for n < len(p.vector) && p.vector[n] == p.vector[0]+n && p.roles[p.vector[n]] == coordinateRole {
+		n++
+	}
+	return n
+}
+
 // ranges spells columns as --vector-columns takes them.
 func (p *plan) ranges(columns []int) string {
 	// A name wins over a position, so positions are no use where names are numbers.

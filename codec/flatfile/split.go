@@ -14,6 +14,30 @@ type splitter struct {
 	w         *window
 	separator byte // a space stands for any run of spaces and tabs
 	cells     [][]byte
+	run       numberRun
+}
+
+// A numberRun is a stretch of columns that should hold numbers. Reading a plain number finds the
+// end of its cell too, which saves going over most of a table twice.
+type numberRun struct {
+	first, length int
+	point         byte
+	scanned       []float32 // of the last row: as many leading ones as were plain
+}
+
+// scan adds the run's cells from line[i] on, while each is a number with a separator right after
+// it. It returns the start of the next.
+func (r *numberRun) scan(cells [][]byte, line []byte, i int, separator byte) ([][]byte, int) {
+	scanned := r.scanned
+	for range r.length {
+		f, end := scanFloat(line, i, r.point)
+		if end < 0 || end == len(line) || line[end] != separator {
+			break
+		}
+		cells, scanned, i = append(cells, line[i:end]), append(scanned, f), end+1
+	}
+	r.scanned = scanned
+	return cells, i
 }
 
 var separatorNames = map[byte]string{'\t': "tabs", ';': "semicolons", ',': "commas", '|': "bars", ' ': "spaces"}
@@ -82,7 +106,11 @@ func (s *splitter) split(b []byte) (int, error) {
 		return 0, nil
 	}
 	var quoted []int
+	s.run.scanned = s.run.scanned[:0]
 	for i := 0; ; i++ {
+		if len(cells) == s.run.first {
+			cells, i = s.run.scan(cells, b[:eol], i, separator)
+		}
 		for i < eol && b[i] <= ' ' && isSpace(b[i]) && (b[i] != separator || spaced) {
 			i++
 		}

@@ -58,6 +58,9 @@ func openTable(w *window, opts Options) (*source, error) {
 	if planErr != nil {
 		return nil, t.withFirstFault(planErr, data)
 	}
+	if t.points[0] != t.separator {
+		t.run = numberRun{first: p.vector[0], length: p.leadingRun(), point: t.points[0]}
+	}
 	if t.points == "," {
 		layout += ", decimal commas"
 	}
@@ -125,7 +128,7 @@ func (t *table) skipTo(line int64) error {
 // withFirstFault adds the sample's first bad row to a doubt, so that both are learnt in one go.
 func (t *table) withFirstFault(doubt error, data []sampledRow) error {
 	for _, row := range data {
-		_, err := t.record(row.cells)
+		_, err := t.record(row.cells, nil)
 		if bad, ok := errors.AsType[*RowError](err); ok && bad.Column != "" {
 			return fmt.Errorf("%w; also, at line %d, column %s: %w", doubt, row.line, bad.Column, bad.Err)
 		}
@@ -139,7 +142,7 @@ func (t *table) next(at *Position) (plugin.Record, error) {
 		if err != nil {
 			return plugin.Record{}, err
 		}
-		record, err := t.record(cells)
+		record, err := t.record(cells, t.run.scanned)
 		if err == nil && totalNames[string(cells[0])] && t.plan.has(coordinateRole) && t.isAtEnd() {
 			return record, badRow("", errTotals)
 		}
@@ -180,14 +183,19 @@ func (t *table) isHeader(cells [][]byte) bool {
 	})
 }
 
-func (t *table) record(cells [][]byte) (plugin.Record, error) {
+// record takes the vector's leading numbers from scanned, and all else from the cells.
+func (t *table) record(cells [][]byte, scanned []float32) (plugin.Record, error) {
 	p := t.plan
 	width := len(p.columns)
 	if len(cells) < t.needed || len(cells) > width && slices.ContainsFunc(cells[width:], isFilled) {
 		return plugin.Record{}, badRow("", fmt.Errorf("the row has %d cells, and the table has %d columns", len(cells), width))
 	}
 	record := plugin.Record{Vector: p.coordinates()}
+	copy(record.Vector, scanned)
 	for i, cell := range cells[:min(width, len(cells))] {
+		if i >= t.run.first && i < t.run.first+len(scanned) {
+			continue
+		}
 		var err error
 		switch p.roles[i] {
 		case coordinateRole:
