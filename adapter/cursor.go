@@ -12,20 +12,22 @@ import (
 type cursor struct {
 	state *state
 	steps *badger.Iterator // nil until it is needed
-	// last is the key read last, and run says how many in a row had been the one after the one before.
-	last uint64
-	run  int
+	last  uint64           // the key read last
+	run   int              // how many consecutive keys led up to last
 }
 
 // leastRun is how long a run must be before it is taken to go on. A seek costs a few look-ups.
 const leastRun = 4
 
-// read is like [state.rawRecord].
+// read is like [state.rawRecord]. A step needs no second try for a value that has moved, since Badger
+// deletes no value log while an iterator is open.
 func (c *cursor) read(key uint64, use func(codec.RawRecord) error) error {
-	if c.run++; key != c.last+1 {
+	c.run++
+	if key != c.last+1 {
 		c.run = 0
 	}
-	if c.last = key; !c.isAt(key) && c.run == leastRun {
+	c.last = key
+	if c.run == leastRun && !c.isAt(key) { // steps then keep up with the run
 		if c.steps == nil {
 			c.steps = c.state.txn.NewIterator(badger.IteratorOptions{Prefix: c.state.space.key(recordKind)})
 		}

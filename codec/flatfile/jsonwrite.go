@@ -42,7 +42,7 @@ func appendVector(b []byte, vector []float32) []byte {
 // appendFloat writes the shortest form that reads back as the same float, and never as an
 // integer: other readers would lose the sign of -0, and ours the type of 2.0.
 func appendFloat(b []byte, f float64, bits int) []byte {
-	// 'g' gives these the same digits, several times slower.
+	// A short cut for whole numbers, except -0 and those from 1e6 on, to which 'g' gives an exponent.
 	if whole := int64(f); float64(whole) == f && math.Abs(f) < 1e6 && math.Signbit(f) == (whole < 0) {
 		return append(strconv.AppendInt(b, whole, 10), ".0"...)
 	}

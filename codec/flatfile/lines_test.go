@@ -20,7 +20,11 @@ func counted(i int, vector []float32) plugin.Record {
 	for j := range vector {
 		vector[j] = float32(i+j) / 4
 	}
-	return plugin.Record{ID: strconv.Itoa(i), Vector: vector, Metadata: map[string]any{"i": int64(i)}}
+	record := plugin.Record{ID: strconv.Itoa(i), Vector: vector, Metadata: map[string]any{"i": int64(i)}}
+	if i%5000 < 2 {
+		record.Text = strings.Repeat("too long for a sheet.", sheetBytes/10)
+	}
+	return record
 }
 
 // countInPlace yields n counted records, all in the same memory, and then last.

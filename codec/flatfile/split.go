@@ -21,7 +21,7 @@ type splitter struct {
 // end of its cell too, which saves going over most of a table twice.
 type numberRun struct {
 	first, length int
-	point         byte
+	point         byte      // never the separator, or "1,5" would pass for one cell
 	scanned       []float32 // of the last row: as many leading ones as were plain
 }
 

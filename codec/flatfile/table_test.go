@@ -79,6 +79,7 @@ func TestTableColumns(t *testing.T) {
 		{name: "open-range.csv", content: "1,0.5,2\n2,1,3\n", opts: Options{IDColumn: "1", VectorColumns: "2-"}, want: "1[0.5 2] 2[1 3]"},
 		{name: "no-id.csv", content: "id,x\n4,2\n", opts: Options{IDColumn: None}, want: `[2]{"id":4}`},
 		{name: "comma.tsv", content: "1,234\t5,678\n", opts: Options{DecimalComma: true}, want: "[1.234 5.678]"},
+		{name: "comma.csv", content: "x,y,z\n1,5,\"2,5\"\n", opts: Options{DecimalComma: true}, want: "[1 5 2.5]"},
 		{name: "named-index.csv", content: "item,0,1,2\n7,0.5,1,2\n", opts: Options{IDColumn: "item"}, want: "7[0.5 1 2]"},
 		{name: "point.csv", content: "1.234;5\n", opts: Options{DecimalPoint: true}, want: "[1.234 5]"},
 		{name: "sure-point.csv", content: "1.234;0.5\n", want: "[1.234 0.5]"},
