@@ -104,10 +104,10 @@ type sheet struct {
 type gap struct{ at, end int }
 
 func (s *sheet) spell() {
-	b, last := s.spelt, gap{}
+	var last gap
 	for _, g := range s.gaps {
-		b = appendVector(append(b, s.text[last.at:g.at]...), s.numbers[last.end:g.end])
+		s.spelt = appendVector(append(s.spelt, s.text[last.at:g.at]...), s.numbers[last.end:g.end])
 		last = g
 	}
-	s.spelt = append(b, s.text[last.at:]...)
+	s.spelt = append(s.spelt, s.text[last.at:]...)
 }
