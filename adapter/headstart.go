@@ -26,10 +26,13 @@ type headStart struct {
 	nextKey  uint64 // to place
 }
 
-// mostPreviewed bounds what a preview can make a load spend before any record bears it out.
-const mostPreviewed = 1 << 24
+// These bound what a preview can make a load spend before records bear it out.
+const (
+	mostPreviewed = 1 << 24
+	trustedShare  = 32 // the index gets its memory once one in so many records has come
+)
 
-var errIndexed = errors.New("another call has indexed the collection")
+var errNoUse = errors.New("another call has indexed the collection, or it has outgrown the preview")
 
 // startAhead returns a head start if the collection is empty. The caller has the turn.
 func (c *Collection) startAhead(ctx context.Context, preview plugin.Preview) *headStart {
@@ -85,13 +88,20 @@ func (h *headStart) train(ctx context.Context, metric plugin.Metric) error {
 
 // catchUp places the newer records.
 func (h *headStart) catchUp(ctx context.Context, st *state) error {
-	if st.indexed {
-		return errIndexed
+	switch {
+	case st.indexed || st.Count > h.preview.Records+h.tolerance():
+		return errNoUse
+	case st.Count < h.preview.Records/trustedShare:
+		return nil
 	}
 	keys := slices.Collect(st.live.Between(h.nextKey, st.NextKey))
 	h.nextKey = st.NextKey
 	return h.builder.Place(ctx, yielding{st}, keys)
 }
+
+// tolerance is how far the preview's count may be off. Previewed records that were refused or
+// replaced may be unlike the rest, and have misled the training.
+func (h *headStart) tolerance() int { return h.preview.Records / 100 }
 
 // wake says that there are more records to place.
 func (h *headStart) wake() {
@@ -111,9 +121,8 @@ func (h *headStart) finish(ctx context.Context, c *Collection) error {
 		return nil
 	}
 	defer h.stop()
-	// Previewed records that were refused or replaced may be unlike the rest, and have misled the training.
-	st, tolerance := c.current, h.preview.Records/100
-	if st.indexed || st.Count < h.preview.Records-tolerance || st.Count > h.preview.Records+tolerance {
+	st := c.current
+	if st.indexed || max(st.Count-h.preview.Records, h.preview.Records-st.Count) > h.tolerance() {
 		return nil
 	}
 	close(h.committed)

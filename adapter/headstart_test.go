@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -182,5 +183,28 @@ func TestAHeadStartSamplesInOrderBeforeAnyRecord(t *testing.T) {
 	}))
 	if !slices.IsSorted(asked) {
 		t.Error("the rows were asked for out of order")
+	}
+}
+
+func TestAHeadStartTakesNoMemoryOnThePreviewsWordAlone(t *testing.T) {
+	const claimed = 1_000_000
+	records := gaussian("", 20, 4)
+	_, c := openDefault(t, t.TempDir())
+	must(c.Upsert(t.Context(), records...))
+	h := &headStart{nextKey: firstKey, preview: plugin.Preview{
+		Records: claimed, Vector: func(i int) ([]float32, error) { return records[i%len(records)].Vector, nil },
+	}}
+	noError(t, h.train(t.Context(), c.metric))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	noError(t, c.reading(t.Context(), needs{}, func(st *state) error {
+		unindexed := st.fork()
+		defer unindexed.release()
+		unindexed.indexed = false
+		return h.catchUp(t.Context(), unindexed)
+	}))
+	runtime.ReadMemStats(&after)
+	if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 10*claimed {
+		t.Errorf("%d records cost %d bytes", len(records), bytes)
 	}
 }

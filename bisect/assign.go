@@ -1,34 +1,27 @@
 package bisect
 
 import (
-	"context"
 	"slices"
-	"sync"
 
 	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
 )
 
-// chooseCells returns a place for each sample, with only its cell set, and lowers that cell's gaps
-// in the writer's copy.
-func (ix *Index) chooseCells(ctx context.Context, source VectorSource, keys []uint64) ([]place, error) {
+// chooseCells sets the cell of each sample of a batch, and lowers that cell's gaps in the writer's copy.
+func (ix *Index) chooseCells(e *encoder, batch []entrant) {
 	s, cells := &ix.current, ix.current.outliers()
-	places, locks := make([]place, len(keys)), make([]sync.Mutex, cells)
-	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
-		e.anchorMatrix.SquaredDistances(e.products, e.points, n, e.stride)
-		for i := range n {
-			if e.outlier[i] {
-				places[first+i].cell = uint32(s.outliers())
-				continue
-			}
-			distances := e.products[i*e.anchorMatrix.Stride():][:cells]
-			home := nearest(distances)
-			places[first+i].cell = uint32(home)
-			locks[home].Lock()
-			kernel.Lower(ix.gapsByCell[home*cells:][:cells], distances, 1-s.epsilon, distances[home]*(1+s.epsilon))
-			locks[home].Unlock()
+	e.anchorMatrix.SquaredDistances(e.products, e.points, len(batch), e.stride)
+	for i := range batch {
+		if e.outlier[i] {
+			batch[i].cell = uint32(s.outliers())
+			continue
 		}
-	})
-	return places, err
+		distances := e.products[i*e.anchorMatrix.Stride():][:cells]
+		home := nearest(distances)
+		batch[i].cell = uint32(home)
+		ix.gapLocks[home].Lock()
+		kernel.Lower(ix.gapsByCell[home*cells:][:cells], distances, 1-s.epsilon, distances[home]*(1+s.epsilon))
+		ix.gapLocks[home].Unlock()
+	}
 }
 
 // publishGaps gives searches the writer's gaps of a cell, as it must before the cell gains a member.

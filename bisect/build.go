@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
+	"github.com/bisectdb/bisectdb/bisect/internal/kernel"
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -23,9 +25,10 @@ func Build(ctx context.Context, metric plugin.Metric, dimension int, source Sour
 // are still arriving. It has one user at a time.
 type Builder struct {
 	index *Index
-	// The samples whose cells have been chosen, by ascending key.
-	keys   []uint64
-	places []place
+	keys  []uint64 // of the samples placed, ascending
+	// Those samples in the same order, and after them any that Finish has had to place.
+	entrants []entrant
+	codes    *codeList
 }
 
 // NewBuilder trains on some of the samples with the given keys, which it reads in one call. They need
@@ -54,18 +57,38 @@ func train(ctx context.Context, metric plugin.Metric, dimension int, source Vect
 	if err != nil {
 		return nil, err
 	}
-	return &Builder{index: newIndex(m)}, nil
+	return &Builder{index: newIndex(m), codes: m.newCodeList(0)}, nil
 }
 
-// Place chooses the cells of samples whose keys ascend from above those of earlier calls. The
-// vector under a key must not change afterwards.
+// Place reads samples whose keys ascend from above those of earlier calls. The vector under a key
+// must not change afterwards. The first call takes the memory for as many as the Builder was trained for.
 func (b *Builder) Place(ctx context.Context, source VectorSource, keys []uint64) error {
-	if err := checkKeys(keys, last(b.keys)); err != nil {
-		return err
-	}
-	places, err := b.index.chooseCells(ctx, source, keys)
+	err := checkKeys(keys, last(b.keys))
 	if err == nil {
-		b.keys, b.places = append(b.keys, keys...), append(b.places, places...)
+		err = b.place(ctx, source, keys)
+	}
+	if err == nil {
+		b.keys = append(b.keys, keys...)
+	}
+	return err
+}
+
+// place chooses the cells of samples, and gives their codes the next slots.
+func (b *Builder) place(ctx context.Context, source VectorSource, keys []uint64) error {
+	s, placed := &b.index.current, len(b.entrants)
+	needed, padding := placed+len(keys), kernel.Lanes*len(s.cells)
+	if needed+padding > b.codes.slots {
+		room := max(needed+placed/4, s.trainedOn+s.trainedOn/100) // the count may be a little off
+		b.codes.grow(room + padding)
+		b.entrants = slices.Grow(b.entrants, room-placed)
+	}
+	entrants := b.entrants[placed:needed]
+	err := s.inBatches(ctx, source, keys, func(e *encoder, first, n int) {
+		b.index.chooseCells(e, entrants[first:first+n])
+		e.encode(entrants[first:first+n], b.codes, placed+first)
+	})
+	if err == nil {
+		b.entrants = b.entrants[:needed]
 	}
 	return err
 }
@@ -82,29 +105,37 @@ func (b *Builder) Finish(ctx context.Context, source VectorSource, keys []uint64
 		return nil, fmt.Errorf("bisect: %d samples are too few for an index trained for %d", len(keys), m.trainedOn)
 	}
 	m.trainedOn = min(m.trainedOn, len(keys))
-	places := make([]place, len(keys))
-	var unplaced []uint64
-	var slots []int
-	for i, key := range keys {
-		for len(b.keys) > 0 && b.keys[0] < key {
-			b.keys, b.places = b.keys[1:], b.places[1:]
-		}
-		if len(b.keys) > 0 && b.keys[0] == key {
-			places[i] = b.places[0]
-		} else {
-			unplaced, slots = append(unplaced, key), append(slots, i)
-		}
-	}
-	b.keys, b.places = nil, nil
-	chosen, err := b.index.chooseCells(ctx, source, unplaced)
-	if err != nil {
+	slots, unplaced := b.slotsOf(keys)
+	if err := b.place(ctx, source, unplaced); err != nil {
 		return nil, err
 	}
+	entrants := make([]entrant, len(keys))
 	for i, slot := range slots {
-		places[slot] = chosen[i]
+		entrants[i] = b.entrants[slot]
 	}
-	if err := b.index.admit(ctx, source, keys, places); err != nil {
+	b.keys, b.entrants = nil, nil
+	s := &b.index.current
+	sizes := s.lineUp(entrants)
+	if err := b.codes.dealOut(ctx, s.cells, sizes, entrants, slots); err != nil {
 		return nil, err
 	}
+	b.index.admit(keys, entrants, sizes)
 	return b.index, nil
+}
+
+// slotsOf returns the slot of each key, as it will be once those that have none are placed.
+func (b *Builder) slotsOf(keys []uint64) (slots []uint32, unplaced []uint64) {
+	slots = make([]uint32, len(keys))
+	slot := 0
+	for i, key := range keys {
+		for slot < len(b.keys) && b.keys[slot] < key {
+			slot++
+		}
+		if slot < len(b.keys) && b.keys[slot] == key {
+			slots[i] = uint32(slot)
+		} else {
+			slots[i], unplaced = uint32(len(b.keys)+len(unplaced)), append(unplaced, key)
+		}
+	}
+	return slots, unplaced
 }

@@ -34,15 +34,40 @@ type cell struct {
 	maxLift float32
 }
 
-const codeKinds = 3
+// The kinds of code, as [cell.codes] lists them. All but whole codes lie in blocks.
+const (
+	shortKind = iota
+	secondKind
+	wholeKind
+	codeKinds
+)
 
 func (c *cell) codes() [codeKinds]*[]byte { return [...]*[]byte{&c.blocks, &c.second, &c.whole} }
 
-// extend lengthens the codes, within their capacity, to those of that many members.
-func (c *cell) extend(m *model, members int) {
+// grow lengthens the cell to that many members, and leaves the new ones blank. Its codes must have the capacity.
+func (c *cell) grow(m *model, members int) {
+	c.keys = append(c.keys, make([]uint64, members-len(c.keys))...)
+	padding := kernel.Pad(members) - len(c.reaches) // a scan reads these a whole block at a time
+	c.reaches = append(c.reaches, slices.Repeat([]float32{noReach}, padding)...)
+	if m.metric == plugin.Dot {
+		c.lifts = append(c.lifts, make([]float32, padding)...)
+	}
 	sizes := m.codeBytes(members)
 	for kind, codes := range c.codes() {
 		*codes = (*codes)[:sizes[kind]]
+	}
+}
+
+// put writes the codes at a slot of a list into the room reserved for a member.
+func (c *cell) put(member uint32, list *codeList, slot int) {
+	lane := int(member % kernel.Lanes)
+	for kind, codes := range c.codes() {
+		code, room := list.at(kind, slot), (*codes)[:cap(*codes)]
+		if kind == wholeKind {
+			copy(room[int(member)*len(code):], code)
+		} else {
+			kernel.SetLane(room[(int(member)-lane)*len(code):], lane, code)
+		}
 	}
 }
 
@@ -100,23 +125,12 @@ func (c *cell) setReach(member uint32, reach float32) {
 	}
 }
 
-// admit makes a member of the sample whose codes have been written just past the others. Its
-// offset from the anchor is at most the given length.
-func (c *cell) admit(m *model, key uint64, offset, lift float32) {
-	member := len(c.keys)
-	if member%kernel.Lanes == 0 { // a scan reads these a whole block at a time
-		for range kernel.Lanes {
-			c.reaches = append(c.reaches, noReach)
-		}
-		if m.metric == plugin.Dot {
-			c.lifts = append(c.lifts, make([]float32, kernel.Lanes)...)
-		}
+// admit fills in a blank member.
+func (c *cell) admit(key uint64, e entrant) {
+	if c.lifts != nil {
+		c.lifts[e.member], c.maxLift = e.lift, max(c.maxLift, e.lift)
 	}
-	if m.metric == plugin.Dot {
-		c.lifts[member], c.maxLift = lift, max(c.maxLift, lift)
-	}
-	c.keys, c.live, c.radius = append(c.keys, key), c.live+1, max(c.radius, offset)
-	c.extend(m, member+1)
+	c.keys[e.member], c.live, c.radius = key, c.live+1, max(c.radius, e.offset)
 }
 
 func floatBits(f *float32) *uint32 { return (*uint32)(unsafe.Pointer(f)) }

@@ -48,7 +48,9 @@ func TestTheFineBoundAllowsForBothRoundings(t *testing.T) {
 	zeros, levels, block := make([]float32, dimension), make([]byte, m.levelRoom()), make([]byte, m.blockBytes(1))
 	_, squared := kernel.Offset(u, u, zeros)
 	side := m.fineCode(levels, u, zeros, squared)
-	kernel.Pack(block, 0, side, levels[:m.groups()*kernel.GroupLevels])
+	code := make([]byte, memberBytes(m.groups()))
+	kernel.Pack(code, side, levels[:m.groups()*kernel.GroupLevels])
+	kernel.SetLane(block, 0, code)
 
 	alongResidual, belowOneLevel := slices.Clone(u), slices.Clone(u)
 	level := func(i int) float32 { return (float32(levels[i]) - midLevel) * side.Step }

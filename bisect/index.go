@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 )
 
 // An Index holds the codes of a changing set of samples. It has one writer: its methods must not
@@ -13,6 +14,7 @@ type Index struct {
 	strays  int // members of the cells that have moved out of the slabs
 	// gapsByCell is the writer's copy of the gaps, transposed into the order in which Add lowers them.
 	gapsByCell []float32
+	gapLocks   []sync.Mutex // one for each cell's part of it
 }
 
 // A Snapshot is an [Index] as it stood at one moment. It is safe for concurrent use.
@@ -37,7 +39,7 @@ type place struct{ cell, member uint32 }
 
 func newIndex(m *model) *Index {
 	gaps := slices.Repeat([]float32{unbounded}, m.cells()*m.cells())
-	return &Index{gapsByCell: slices.Clone(gaps), current: Snapshot{
+	return &Index{gapsByCell: slices.Clone(gaps), gapLocks: make([]sync.Mutex, m.cells()), current: Snapshot{
 		model: m, cells: make([]cell, m.cells()+1), gaps: gaps,
 		twins: &twins{leaders: map[uint64]uint64{}},
 	}}

@@ -125,13 +125,11 @@ func (c *cell) read(m *model, in *stream, members int) {
 		in.err = errors.New("bisect: a saved index has a cell of the wrong size")
 		return
 	}
-	c.keys, c.reaches = make([]uint64, members), slices.Repeat([]float32{noReach}, kernel.Pad(members))
 	c.live, c.radius, c.maxLift, c.dead = int(h.Live), h.Radius, h.MaxLift, read[uint64](in, int(h.DeadWords))
+	c.grow(m, members)
 	if m.metric == plugin.Dot {
-		c.lifts = make([]float32, kernel.Pad(members))
 		in.get(c.lifts[:members])
 	}
-	c.extend(m, members)
 	for _, codes := range c.codes() {
 		in.get(*codes)
 	}

@@ -34,14 +34,21 @@ func Ceil16(x float32) float32 {
 	return math.Float32frombits((math.Float32bits(x) + 0xFFFF) & highHalf)
 }
 
-// Pack writes one sample into its lane of a block. Levels run from 0 to 15.
-func Pack(block []byte, lane int, side Side, levels []byte) {
-	put := func(line int, word uint32) { binary.LittleEndian.PutUint32(block[line*lineBytes+4*lane:], word) }
+// Pack writes one sample's words, a line's after another's, into code. Levels run from 0 to 15.
+func Pack(code []byte, side Side, levels []byte) {
+	put := func(line int, word uint32) { binary.LittleEndian.PutUint32(code[4*line:], word) }
 	put(0, math.Float32bits(side.Norm)&highHalf|math.Float32bits(side.Step)>>16)
 	put(1, math.Float32bits(side.Error)&highHalf|math.Float32bits(side.Rest)>>16)
 	for g := range len(levels) / GroupLevels {
 		z := binary.LittleEndian.Uint64(levels[g*GroupLevels:])
 		put(sideLines+g, uint32(z)|uint32(z>>32)<<4)
+	}
+}
+
+// SetLane writes a code that [Pack] made into its lane of a block.
+func SetLane(block []byte, lane int, code []byte) {
+	for line := range len(code) / 4 {
+		*(*[4]byte)(block[line*lineBytes+4*lane:]) = [4]byte(code[4*line:])
 	}
 }
 

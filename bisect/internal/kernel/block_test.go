@@ -23,7 +23,9 @@ func newScanCase(rng *rand.Rand, round, n int) *scanCase {
 	c.levels, c.blocks = codes(rng, Pad(n)*width, round%2*15, 15), make([]byte, Pad(n)/Lanes*BlockBytes(c.groups))
 	for i := range Pad(n) {
 		c.sides = append(c.sides, Side{small(rng), small(rng), small(rng), small(rng)})
-		Pack(c.blocks[i/Lanes*BlockBytes(c.groups):], i%Lanes, c.sides[i], c.levels[i*width:][:width])
+		code := make([]byte, BlockBytes(c.groups)/Lanes)
+		Pack(code, c.sides[i], c.levels[i*width:][:width])
+		SetLane(c.blocks[i/Lanes*BlockBytes(c.groups):], i%Lanes, code)
 		if round%3 > 0 {
 			c.extra = append(c.extra, 1000*small(rng)*float32(round%3))
 		}
