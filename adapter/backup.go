@@ -78,7 +78,7 @@ func restore(ctx context.Context, dir string, r io.Reader) (err error) {
 		for {
 			key, payload, err := in.Read()
 			if err == nil {
-				err = out.add(ctx, put(slices.Concat(root, key), bytes.Clone(payload)))
+				err = out.add(put(slices.Concat(root, key), bytes.Clone(payload)))
 			}
 			if errors.Is(err, io.EOF) {
 				return nil

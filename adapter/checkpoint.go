@@ -2,13 +2,10 @@ package adapter
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"math"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bisectdb/bisectdb/bisect"
 	"github.com/bisectdb/bisectdb/codec"
@@ -42,14 +39,17 @@ func (c *Collection) saveIndex(ctx context.Context, share int) error {
 		previous, err = fetch[codec.Checkpoint](v, st.space.key(checkpointKind))
 		return err
 	})
-	out := &chunkWriter{ctx: ctx, storage: &c.db.storage, space: st.space}
+	out := &chunkWriter{space: st.space}
 	out.Generation = previous.Generation + 1
-	if st.snapshot != nil {
-		if err := st.snapshot.Save(out); err != nil {
-			return cmp.Or(out.storing.Wait(), err)
+	err := c.db.inBatch(ctx, func(b *batch) error {
+		if out.batch = b; st.snapshot != nil {
+			if err := st.snapshot.Save(out); err != nil {
+				return err
+			}
 		}
-	}
-	if err := out.close(); err != nil {
+		return out.close()
+	})
+	if err != nil {
 		return err
 	}
 	if c.unsaved.Add(-unsaved) < 0 {
@@ -61,55 +61,44 @@ func (c *Collection) saveIndex(ctx context.Context, share int) error {
 	})
 }
 
-// chunksPerCommit makes commits of up to 8 MiB. Larger ones sync less often, but need more free disk.
-const chunksPerCommit = 16
-
 // A chunkWriter stores a stream as a checkpoint, which comes into force when it is closed.
 type chunkWriter struct {
 	codec.Checkpoint
-	ctx     context.Context
-	storage *storage
-	space   keyspace
-	chunk   []byte
-	pending []entry
-	storing errgroup.Group // at most one commit, of the chunks before pending
+	batch *batch
+	space keyspace
+	chunk []byte
 }
 
 func (w *chunkWriter) Write(p []byte) (int, error) {
-	size := w.storage.chunkBytes
+	size := w.batch.to.chunkBytes
 	for rest := p; len(rest) > 0; {
 		if w.chunk == nil {
 			w.chunk = make([]byte, 0, size+codec.SealBytes)
 		}
 		n := min(len(rest), size-len(w.chunk))
-		if w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]; len(w.chunk) == size {
-			w.endChunk()
+		if w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]; len(w.chunk) < size {
+			continue
 		}
-		if len(w.pending) == chunksPerCommit {
-			if err := w.storing.Wait(); err != nil {
-				return 0, err
-			}
-			full := w.pending
-			w.pending = nil
-			w.storing.Go(func() error { return w.storage.write(w.ctx, full...) })
+		if err := w.endChunk(); err != nil {
+			return 0, err
 		}
 	}
 	return len(p), nil
 }
 
-func (w *chunkWriter) endChunk() {
-	w.pending = append(w.pending, put(w.space.key(chunkKind, w.Generation, w.Chunks), w.chunk))
+func (w *chunkWriter) endChunk() error {
+	chunk := put(w.space.key(chunkKind, w.Generation, w.Chunks), w.chunk)
 	w.chunk, w.Chunks = nil, w.Chunks+1
+	return w.batch.add(chunk)
 }
 
 func (w *chunkWriter) close() error {
-	if err := w.storing.Wait(); err != nil {
-		return err
-	}
 	if len(w.chunk) > 0 {
-		w.endChunk()
+		if err := w.endChunk(); err != nil {
+			return err
+		}
 	}
-	return w.storage.write(w.ctx, append(w.pending, put(w.space.key(checkpointKind), codec.Encode(w.Checkpoint)))...)
+	return w.batch.add(put(w.space.key(checkpointKind), codec.Encode(w.Checkpoint)))
 }
 
 // restoreIndex reads the saved index, or returns nil if there is none.

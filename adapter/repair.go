@@ -89,7 +89,7 @@ func (d *directory) rebuild(ctx context.Context, report *Report) (hadRows map[st
 	defer salvage.Close()
 	report.Incomplete = report.Incomplete || salvage.Gaps
 	s := &salvager{Salvage: salvage, root: rootKeyspace(""), report: report, hadRows: map[string]bool{}}
-	version, err := writeGeneration(ctx, d.generation(number), newOptions(nil), func(out *batch) error { return s.run(ctx, out) })
+	version, err := writeGeneration(ctx, d.generation(number), newOptions(nil), s.run)
 	if err == nil {
 		err = saveReport(d.aside(number), *report)
 	}

@@ -50,7 +50,7 @@ func (db *DB) copyAndSwitch(ctx context.Context) error {
 		out.to.commit = db.commit
 		// An undo log is copied too: the write that has begun it may go on in the new generation.
 		return v.export(ctx, db.root, func(key, sealed []byte) error {
-			return out.add(ctx, entry{bytes.Clone(key), bytes.Clone(sealed)})
+			return out.add(entry{bytes.Clone(key), bytes.Clone(sealed)})
 		})
 	})
 	if err != nil {
@@ -74,10 +74,7 @@ func (db *DB) copyAndSwitch(ctx context.Context) error {
 func writeGeneration(ctx context.Context, dir string, o options, fill func(*batch) error) (version uint64, err error) {
 	e, err := openEngine(dir, 0, o)
 	if err == nil {
-		out := &batch{to: new(newStorage(e, nil))}
-		if err = fill(out); err == nil {
-			err = out.flush(ctx)
-		}
+		err = new(newStorage(e, nil)).inBatch(ctx, fill)
 		if version = e.MaxVersion(); err == nil {
 			err = e.checkRoomToClose()
 		}
@@ -145,9 +142,17 @@ func (c *copier) catchUp(ctx context.Context, to *storage) (copied int, err erro
 	previous := c.view
 	defer previous.txn.Discard()
 	c.view = c.from.view()
-	it := c.view.txn.NewIterator(badger.IteratorOptions{AllVersions: true, SinceTs: previous.txn.ReadTs()})
+	err = to.inBatch(ctx, func(out *batch) (err error) {
+		copied, err = c.view.changesSince(previous, out)
+		return err
+	})
+	return copied, err
+}
+
+// changesSince adds to out what has been written or deleted since an earlier view, and counts those keys.
+func (v view) changesSince(previous view, out *batch) (copied int, err error) {
+	it := v.txn.NewIterator(badger.IteratorOptions{AllVersions: true, SinceTs: previous.txn.ReadTs()})
 	defer it.Close()
-	out := batch{to: to}
 	var last []byte
 	for it.Rewind(); it.Valid(); it.Next() {
 		item := it.Item()
@@ -162,11 +167,11 @@ func (c *copier) catchUp(ctx context.Context, to *storage) (copied int, err erro
 			})
 		}
 		if copied++; err == nil {
-			err = out.add(ctx, e)
+			err = out.add(e)
 		}
 		if err != nil {
 			return 0, err
 		}
 	}
-	return copied, out.flush(ctx)
+	return copied, nil
 }

@@ -3,9 +3,7 @@ package adapter
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,7 +45,7 @@ func (s *salvager) get(key []byte, use func(payload []byte) error) error {
 	return use(payload)
 }
 
-func (s *salvager) run(ctx context.Context, out *batch) error {
+func (s *salvager) run(out *batch) error {
 	// After a gap, a mark may be all that is left of a write that did commit.
 	if !s.Gaps {
 		s.rollBack()
@@ -75,11 +73,11 @@ func (s *salvager) run(ctx context.Context, out *batch) error {
 			s.report.Damage = append(s.report.Damage, Damage{Collection: r.name, Problem: "its former name, metric and row width are lost"})
 		}
 		taken[r.name], catalog.LastCollection = true, max(catalog.LastCollection, number)
-		if err := s.store(ctx, out, r); err != nil {
+		if err := s.store(out, r); err != nil {
 			return err
 		}
 	}
-	return out.add(ctx, put(s.root.key(catalogKind), codec.Encode(catalog)))
+	return out.add(put(s.root.key(catalogKind), codec.Encode(catalog)))
 }
 
 func (s *salvager) rollBack() {
@@ -155,7 +153,7 @@ func (r *remains) liveKeys() []uint64 {
 }
 
 // store writes a collection with no derived data.
-func (s *salvager) store(ctx context.Context, out *batch, r *remains) error {
+func (s *salvager) store(out *batch, r *remains) error {
 	next := contents{Manifest: *r.manifest, space: s.root.collection(r.manifest.Number)}
 	s.hadRows[r.name] = next.Watermark == next.NextKey
 	live, seen := r.liveKeys(), map[string]bool{}
@@ -175,8 +173,8 @@ func (s *salvager) store(ctx context.Context, out *batch, r *remains) error {
 			lost = append(lost, Damage{r.name, id, "the record is damaged or missing"})
 		default:
 			kept = append(kept, key)
-			err := errors.Join(out.add(ctx, put(next.space.key(recordKind, key), bytes.Clone(r.records[key]))),
-				out.add(ctx, put(next.space.named(idKind, id), binary.AppendUvarint(nil, key))))
+			err := out.add(put(next.space.key(recordKind, key), bytes.Clone(r.records[key])),
+				put(next.space.named(idKind, id), binary.AppendUvarint(nil, key)))
 			if err != nil {
 				return err
 			}
@@ -195,5 +193,5 @@ func (s *salvager) store(ctx context.Context, out *batch, r *remains) error {
 	for name, payload := range r.bookmarks {
 		entries = append(entries, put(next.space.named(bookmarkKind, name), bytes.Clone(payload)))
 	}
-	return out.to.write(ctx, entries...)
+	return out.add(entries...)
 }
