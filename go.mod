@@ -12,6 +12,7 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/google/uuid v1.6.0
 	github.com/klauspost/compress v1.21.1
+	github.com/klauspost/pgzip v1.3.1
 	github.com/mattn/go-runewidth v0.0.35
 	github.com/parquet-go/parquet-go v0.34.3
 	github.com/philippgille/chromem-go v0.7.0

@@ -8,9 +8,10 @@ import (
 	"iter"
 	"path/filepath"
 	"strings"
+	"time"
 	"unicode/utf8"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/pgzip"
 
 	"github.com/bisectdb/bisectdb/codec/draft"
 	"github.com/bisectdb/bisectdb/plugin"
@@ -64,9 +65,7 @@ func WriteFile(path string, format Format, records iter.Seq2[plugin.Record, erro
 	case format == NPY:
 		return writeNPY(file, IDsPath(path), records)
 	case zipped:
-		zipper := gzip.NewWriter(file)
-		n, err = Write(zipper, format, records)
-		err = cmp.Or(err, zipper.Close())
+		n, err = writeZipped(file, format, records)
 	default:
 		n, err = Write(file, format, records)
 	}
@@ -74,6 +73,14 @@ func WriteFile(path string, format Format, records iter.Seq2[plugin.Record, erro
 		return 0, err
 	}
 	return n, draft.Publish(file)
+}
+
+// writeZipped compresses on all cores.
+func writeZipped(w io.Writer, format Format, records iter.Seq2[plugin.Record, error]) (n int64, err error) {
+	zipper := pgzip.NewWriter(w)
+	zipper.ModTime = time.Unix(0, 0) // which gzip takes for none
+	defer func() { err = cmp.Or(err, zipper.Close()) }()
+	return Write(zipper, format, records)
 }
 
 // writeEach passes write the records that could be read back.
