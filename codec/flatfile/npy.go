@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/x448/float16"
-
 	"github.com/bisectdb/bisectdb/plugin"
 )
 
@@ -47,7 +45,7 @@ var elements = map[string]element{
 			dst[i] = math.Float32frombits(le.Uint32(src[4*i:]))
 		}
 	}},
-	"f2": elementOf(2, func(b []byte) float32 { return float16.Frombits(le.Uint16(b)).Float32() }),
+	"f2": elementOf(2, halfFloat),
 	"f8": elementOf(8, func(b []byte) float32 { return float32(math.Float64frombits(le.Uint64(b))) }),
 	"b1": elementOf(1, func(b []byte) float32 { return float32(b[0]) }),
 	"u1": elementOf(1, func(b []byte) float32 { return float32(b[0]) }),

@@ -13,10 +13,11 @@ import (
 
 // A parquetReader turns the rows of a Parquet file into records.
 type parquetReader struct {
-	file   *parquet.File
-	fields []parquet.Field
-	leaves []int // by field: the index of its first leaf column, and then the end
-	plan   *plan
+	file    *parquet.File
+	fields  []parquet.Field
+	leaves  []int            // by field: the index of its first leaf column, and then the end
+	numbers []parquetNumbers // by field
+	plan    *plan
 
 	group        int // the next row group
 	rows         parquet.Rows
@@ -46,7 +47,7 @@ func openParquet(in *input, opts Options) (_ *source, err error) {
 	}
 	r := &parquetReader{file: file, fields: file.Schema().Fields(), leaves: []int{0}, batch: make([]parquet.Row, 16)}
 	for i, field := range r.fields {
-		r.leaves = append(r.leaves, r.leaves[i]+countLeaves(field))
+		r.leaves, r.numbers = append(r.leaves, r.leaves[i]+countLeaves(field)), append(r.numbers, numbersOf(field))
 	}
 	r.values = make([][]parquet.Value, r.leaves[len(r.fields)])
 	if r.plan, err = planColumns(r.sample(), opts); err != nil {
@@ -72,13 +73,13 @@ func (r *parquetReader) sample() []*column {
 	columns := make([]*column, len(r.fields))
 	for i, field := range r.fields {
 		columns[i] = &column{name: field.Name(), position: i + 1}
-		if isNumberList(field) {
+		if r.numbers[i].isList {
 			columns[i].observe(vectorShape, nil)
 		}
 	}
 	for row := 0; row < sampleRows && r.nextRow() == nil; row++ { // a failure comes back when the row is read again
 		for i, c := range columns {
-			if c.rows++; isNumberList(r.fields[i]) {
+			if c.rows++; r.numbers[i].isList {
 				continue
 			}
 			switch value, _ := r.value(i); v := value.(type) {
@@ -149,7 +150,7 @@ func (r *parquetReader) record() (plugin.Record, error) {
 		case vectorRole:
 			record.Vector, err = r.vector(i)
 		case coordinateRole:
-			err = parquetFloats(record.Vector[r.plan.slots[i]:], firstLeaf(r.fields[i]), r.values[r.leaves[i]])
+			err = r.numbers[i].convert(record.Vector[r.plan.slots[i]:], r.values[r.leaves[i]])
 		default:
 			err = r.put(&record, role, i)
 		}
@@ -181,36 +182,13 @@ func (r *parquetReader) vector(field int) ([]float32, error) {
 	if len(values) == 1 && values[0].IsNull() {
 		return nil, errNoVector
 	}
-	if isNumberList(r.fields[field]) {
+	if r.numbers[field].isList {
 		vector := make([]float32, len(values))
-		return vector, parquetFloats(vector, firstLeaf(r.fields[field]), values)
+		return vector, r.numbers[field].convert(vector, values)
 	}
 	value, err := r.value(field)
 	if s, ok := value.(string); ok {
 		return parseVector([]byte(s), 0)
 	}
 	return nil, errors.Join(err, errors.New("the column is no flat list of numbers"))
-}
-
-func parquetFloats(vector []float32, leaf parquet.Node, values []parquet.Value) error {
-	for i := range values {
-		switch v := &values[i]; v.Kind() {
-		case parquet.Float:
-			vector[i] = v.Float()
-		case parquet.Double:
-			vector[i] = float32(v.Double())
-		default:
-			switch number := scalar(leaf.Type(), *v).(type) {
-			case int64:
-				vector[i] = float32(number)
-			case uint64:
-				vector[i] = float32(number)
-			case float64:
-				vector[i] = float32(number)
-			default:
-				return errors.New("a coordinate is missing or is not a number")
-			}
-		}
-	}
-	return nil
 }

@@ -11,9 +11,9 @@ import (
 // A parquetSkimmer reads one column of lists by pages, since most of the cost of a row is in making
 // its values. The library's own seek starts again from the top unless the file has a page index.
 type parquetSkimmer struct {
-	groups []parquet.RowGroup // still to start
-	column int
-	leaf   parquet.Node
+	groups  []parquet.RowGroup // still to start
+	column  int
+	numbers parquetNumbers
 
 	pages   parquet.Pages
 	page    parquet.Page // what is left of the current one
@@ -23,8 +23,8 @@ type parquetSkimmer struct {
 
 // skimmer returns nil unless the vectors are a column of lists.
 func (r *parquetReader) skimmer() skimmer {
-	if field := r.plan.vector[0]; isNumberList(r.fields[field]) {
-		return &parquetSkimmer{groups: r.file.RowGroups(), column: r.leaves[field], leaf: firstLeaf(r.fields[field])}
+	if field := r.plan.vector[0]; r.numbers[field].isList {
+		return &parquetSkimmer{groups: r.file.RowGroups(), column: r.leaves[field], numbers: r.numbers[field]}
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (s *parquetSkimmer) appendValues(vector []float32, n int) ([]float32, error
 		return nil, err
 	}
 	vector = append(vector, make([]float32, n)...)
-	return vector, parquetFloats(vector[len(vector)-n:], s.leaf, s.values)
+	return vector, s.numbers.convert(vector[len(vector)-n:], s.values)
 }
 
 func (s *parquetSkimmer) turnPage() error {

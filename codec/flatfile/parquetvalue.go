@@ -13,7 +13,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
-	"github.com/x448/float16"
 
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -36,36 +35,6 @@ func countLeaves(node parquet.Node) (n int) {
 		n += countLeaves(field)
 	}
 	return n
-}
-
-func firstLeaf(node parquet.Node) parquet.Node {
-	for !node.Leaf() {
-		node = node.Fields()[0]
-	}
-	return node
-}
-
-// isNumberList reports whether a field is one flat list of numbers, in any of Parquet's spellings.
-func isNumberList(node parquet.Node) bool {
-	lists := 0
-	for ; ; node = node.Fields()[0] {
-		if node.Repeated() {
-			lists++
-		}
-		if node.Leaf() || len(node.Fields()) != 1 {
-			break
-		}
-	}
-	if !node.Leaf() || lists != 1 {
-		return false
-	}
-	switch logicalType(node.Type()).(type) {
-	case *format.Float16Type, *format.IntType, *format.DecimalType:
-		return true
-	case nil:
-		return slices.Contains([]parquet.Kind{parquet.Float, parquet.Double, parquet.Int32, parquet.Int64}, node.Type().Kind())
-	}
-	return false
 }
 
 // levels counts the optional or repeated, the repeated, and all the nodes above a node.
@@ -171,7 +140,7 @@ func scalar(t parquet.Type, v parquet.Value) any {
 	b := v.ByteArray()
 	switch logical := logical.(type) {
 	case *format.Float16Type:
-		return floatValue(float64(float16.Frombits(le.Uint16(b)).Float32()))
+		return floatValue(float64(halfFloat(b)))
 	case *format.UUIDType:
 		return uuid.UUID(b).String()
 	case *format.DecimalType:
