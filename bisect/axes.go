@@ -28,7 +28,7 @@ func (t *trainer) principalAxes(ctx context.Context, count int) ([]float32, erro
 		scaleInto(u, u, 1/float64(sqrt(squared+underflow)))
 	}
 	byPoint := kernel.NewMatrix(offsets, n, t.dimension, t.stride)
-	byDimension := transposed(offsets, n, t.stride)
+	byDimension := kernel.NewTransposed(offsets, n, t.stride)
 	axes := offsets[:count*t.stride] // these lean towards the axes already, which saves a round
 	for range axisRounds {
 		weights, err := product(ctx, byPoint, axes, t.stride)
@@ -39,7 +39,9 @@ func (t *trainer) principalAxes(ctx context.Context, count int) ([]float32, erro
 		if err != nil {
 			return nil, err
 		}
-		axes = t.orthonormal(next, byDimension.Stride(), 1)
+		if axes, err = t.orthonormal(ctx, next, byDimension.Stride(), 1); err != nil {
+			return nil, err
+		}
 	}
 	return axes, nil
 }
@@ -48,12 +50,12 @@ func (t *trainer) principalAxes(ctx context.Context, count int) ([]float32, erro
 // variance evenly over them, which suits codes with one step for all their coordinates.
 func (t *trainer) mix(ctx context.Context, axes []float32) ([]float32, error) {
 	count := len(axes) / t.stride
-	byDimension := transposed(axes, count, t.stride)
+	byDimension := kernel.NewTransposed(axes, count, t.stride)
 	mixed, err := product(ctx, byDimension, t.noise(count, count), count)
 	if err != nil {
 		return nil, err
 	}
-	return t.orthonormal(mixed, byDimension.Stride(), 2), nil
+	return t.orthonormal(ctx, mixed, byDimension.Stride(), 2)
 }
 
 func (t *trainer) noise(rows, stride int) []float32 {
@@ -66,30 +68,56 @@ func (t *trainer) noise(rows, stride int) []float32 {
 
 // orthonormal applies Gram–Schmidt in float64 to rows that lie stride apart, and returns them as
 // points. Two passes make them orthonormal to the last digits, as a frame's bound requires.
-func (t *trainer) orthonormal(rows []float32, stride, passes int) []float32 {
+func (t *trainer) orthonormal(ctx context.Context, rows []float32, stride, passes int) ([]float32, error) {
+	const perRound, perTask = 32, 8
 	basis := make([][]float64, len(rows)/stride)
 	points := make([]float32, len(basis)*t.stride)
-	for i := range basis {
-		v := make([]float64, t.dimension)
-		accumulate(v, rows[i*stride:][:t.dimension])
-		for !orthonormalize(v, basis[:i], passes) {
-			randomize(v, t.rng) // the data has too low a rank to supply this axis
+	var lengths [perRound]float64
+	for done := 0; done < len(basis); done += perRound {
+		round := basis[done:min(len(basis), done+perRound)]
+		// Most of the first pass is across the axes of earlier rounds, so it can use all cores.
+		err := parallel.Chunks(ctx, len(round), perTask, func(start, end int) error {
+			for i := start; i < end; i++ {
+				round[i] = make([]float64, t.dimension)
+				accumulate(round[i], rows[(done+i)*stride:][:t.dimension])
+				lengths[i] = floats.Norm(round[i], 2)
+			}
+			turnAcross(basis[:done], round[start:end]...)
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
-		basis[i] = v
-		for j, x := range v {
-			points[i*t.stride+j] = float32(x)
+		for i, v := range round {
+			earlier := basis[:done+i]
+			turnAcross(round[:i], v)
+			for !normalizeAcross(earlier, v, passes-1, lengths[i]) {
+				randomize(v, t.rng) // the data has too low a rank to supply this axis
+				lengths[i] = floats.Norm(v, 2)
+				turnAcross(earlier, v)
+			}
+			for j, x := range v {
+				points[(done+i)*t.stride+j] = float32(x)
+			}
 		}
 	}
-	return points
+	return points, nil
 }
 
-// orthonormalize makes v a unit vector across the basis, unless too little of it is left.
-func orthonormalize(v []float64, basis [][]float64, passes int) bool {
-	before := floats.Norm(v, 2)
-	for range passes {
-		for _, b := range basis {
+// turnAcross takes from each vector its part along the basis.
+func turnAcross(basis [][]float64, vectors ...[]float64) {
+	for _, b := range basis {
+		for _, v := range vectors {
 			floats.AddScaled(v, -floats.Dot(v, b), b)
 		}
+	}
+}
+
+// normalizeAcross makes v a unit vector after that many more passes, unless too little is left of
+// the length that it had before the first.
+func normalizeAcross(basis [][]float64, v []float64, passes int, before float64) bool {
+	for range passes {
+		turnAcross(basis, v)
 	}
 	after := floats.Norm(v, 2)
 	floats.Scale(1/after, v)
@@ -100,16 +128,6 @@ func randomize(v []float64, rng *rand.Rand) {
 	for i := range v {
 		v[i] = rng.NormFloat64()
 	}
-}
-
-func transposed(data []float32, rows, cols int) *kernel.Matrix {
-	flipped := make([]float32, rows*cols)
-	for r := range rows {
-		for c, x := range data[r*cols:][:cols] {
-			flipped[c*rows+r] = x
-		}
-	}
-	return kernel.NewMatrix(flipped, cols, rows, rows)
 }
 
 // product returns the dot products of the matrix's rows with each of the vectors.

@@ -21,7 +21,10 @@ import (
 func useRandomFrame(t *testing.T, rng *rand.Rand, m *Memory, first, width int, centre float32) {
 	trainer := trainer{model: new(*m.index.current.model), rng: rng}
 	trainer.fine = false
-	axes := trainer.orthonormal(trainer.noise(width, trainer.stride), trainer.stride, 2)
+	axes, err := trainer.orthonormal(t.Context(), trainer.noise(width, trainer.stride), trainer.stride, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
 	middle := make([]float32, trainer.stride)
 	copy(middle, slices.Repeat([]float32{centre}, trainer.dimension))
 	recode(t, m, trainer.withFrame(axes, middle, first))

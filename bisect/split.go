@@ -38,7 +38,11 @@ func (t *trainer) chooseSplit(ctx context.Context, m *model) (*model, error) {
 		return nil, err
 	}
 	// Each half is orthonormal to the last digits, but the two are not yet so to each other.
-	return m.withFrame(t.orthonormal(append(short, second...), t.stride, 2), m.frame.centre, first), nil
+	axes, err := t.orthonormal(ctx, append(short, second...), t.stride, 2)
+	if err != nil {
+		return nil, err
+	}
+	return m.withFrame(axes, m.frame.centre, first), nil
 }
 
 func (t *trainer) splitCost(narrow, wide trial) float64 {

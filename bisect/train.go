@@ -86,7 +86,6 @@ func (t *trainer) placeAnchors(ctx context.Context, wanted int) error {
 	cells := max(1, min(wanted, t.size()/4))
 	anchors := slices.Clone(t.points[:cells*t.stride])
 	t.homes = make([]int, t.size())
-	sums, counts := make([]float64, len(anchors)), make([]int, cells)
 	for round := 0; round < kMeansRounds && round < cells; round++ {
 		matrix := kernel.NewMatrix(anchors, cells, t.dimension, t.stride)
 		err := parallel.Chunks(ctx, t.size(), 32*rowsPerProduct, func(start, end int) error {
@@ -103,20 +102,32 @@ func (t *trainer) placeAnchors(ctx context.Context, wanted int) error {
 		if err != nil {
 			return err
 		}
-		clear(sums)
-		clear(counts)
-		for i, home := range t.homes {
-			counts[home]++
-			accumulate(sums[home*t.stride:], t.at(i))
-		}
-		for i, sum := range sums {
-			if count := counts[i/t.stride]; count > 0 {
-				anchors[i] = float32(sum / float64(count))
-			}
+		if err := t.moveToMeans(ctx, anchors); err != nil {
+			return err
 		}
 	}
 	t.setAnchors(anchors)
 	return nil
+}
+
+// moveToMeans puts each anchor that has points at their mean.
+func (t *trainer) moveToMeans(ctx context.Context, anchors []float32) error {
+	const perTask = 64 // anchors
+	return parallel.Chunks(ctx, len(anchors)/t.stride, perTask, func(start, end int) error {
+		sums, counts := make([]float64, (end-start)*t.stride), make([]int, end-start)
+		for i, home := range t.homes {
+			if start <= home && home < end {
+				counts[home-start]++
+				accumulate(sums[(home-start)*t.stride:], t.at(i))
+			}
+		}
+		for i, sum := range sums {
+			if count := counts[i/t.stride]; count > 0 {
+				anchors[start*t.stride+i] = float32(sum / float64(count))
+			}
+		}
+		return nil
+	})
 }
 
 func accumulate(sum []float64, point []float32) {

@@ -3,6 +3,7 @@ package kernel
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -154,4 +155,17 @@ func TestExactSumsHaveTheSameBitsOnEveryTier(t *testing.T) {
 			expectSum(t, "dot", float32(ExactDot(a, b)), n, func(i int) float64 { return float64(a[i]) * float64(b[i]) })
 		}
 	})
+}
+
+func TestATransposedMatrixHasTheColumnsAsRows(t *testing.T) {
+	const n = 5
+	for _, width := range []int{1, PanelRows, 2*PanelRows + 3} {
+		data, flipped := make([]float32, n*width), make([]float32, n*width)
+		for i := range data {
+			data[i], flipped[i%width*n+i/width] = float32(i+1), float32(i+1)
+		}
+		if !reflect.DeepEqual(NewTransposed(data, n, width), NewMatrix(flipped, width, n, n)) {
+			t.Errorf("wrong at width %d", width)
+		}
+	}
 }

@@ -27,6 +27,18 @@ func NewMatrix(data []float32, rows, cols, stride int) *Matrix {
 	return m
 }
 
+// NewTransposed returns a matrix whose rows are the columns of data, which has n rows of the given width.
+func NewTransposed(data []float32, n, width int) *Matrix {
+	m := &Matrix{rows: width, cols: n}
+	m.panels = make([]float32, m.Stride()*n)
+	for c := range n {
+		for r := 0; r < width; r += PanelRows {
+			copy(m.panels[r*n+c*PanelRows:][:PanelRows], data[c*width:][r:width])
+		}
+	}
+	return m
+}
+
 // Stride is how many results the matrix writes for each vector: one a row, then results for rows
 // of zeros.
 func (m *Matrix) Stride() int { return (m.rows + PanelRows - 1) / PanelRows * PanelRows }
