@@ -1,12 +1,10 @@
 package adapter
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,7 +16,9 @@ import (
 // the source's preview, and then places the records as they are committed. A nil one does nothing.
 type headStart struct {
 	preview   plugin.Preview
-	committed chan struct{} // wakes the builder; closed when no more will come
+	committed chan written // batches for the builder; closed when no more will come
+	trained   atomic.Bool
+	ended     <-chan struct{} // closed once the builder takes no more
 	cancel    context.CancelFunc
 
 	building errgroup.Group // has the fields below to itself
@@ -42,9 +42,11 @@ func (c *Collection) startAhead(ctx context.Context, preview plugin.Preview) *he
 	st := c.current.fork()
 	c.dropIndex(st) // of nothing, but each commit would keep it up to date
 	c.publish(st)
-	h := &headStart{preview: preview, committed: make(chan struct{}, 1), nextKey: firstKey}
+	h := &headStart{preview: preview, committed: make(chan written, 2), nextKey: firstKey}
 	ctx, h.cancel = context.WithCancel(ctx)
+	h.ended = ctx.Done()
 	h.building.Go(func() error {
+		defer h.cancel()
 		return c.db.call(ctx, func(ctx context.Context) error { return h.follow(ctx, c) })
 	})
 	return h
@@ -54,17 +56,18 @@ func (h *headStart) follow(ctx context.Context, c *Collection) error {
 	if err := h.train(ctx, c.metric); err != nil {
 		return err
 	}
+	h.trained.Store(true)
 	for {
 		select {
-		case _, more := <-h.committed:
+		case batch, more := <-h.committed:
 			if !more {
 				return nil
 			}
+			if err := c.reading(ctx, needs{}, func(st *state) error { return h.catchUp(ctx, st, batch) }); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return ctx.Err()
-		}
-		if err := c.reading(ctx, needs{}, func(st *state) error { return h.catchUp(ctx, st) }); err != nil {
-			return err
 		}
 	}
 }
@@ -86,31 +89,36 @@ func (h *headStart) train(ctx context.Context, metric plugin.Metric) error {
 	return err
 }
 
-// catchUp places the newer records.
-func (h *headStart) catchUp(ctx context.Context, st *state) error {
+// catchUp places a batch, after any earlier records that it has missed.
+func (h *headStart) catchUp(ctx context.Context, st *state, batch written) error {
 	switch {
 	case st.indexed || st.Count > h.preview.Records+h.tolerance():
 		return errNoUse
 	case st.Count < h.preview.Records/trustedShare:
 		return nil
 	}
-	keys := slices.Collect(st.live.Between(h.nextKey, st.NextKey))
-	h.nextKey = st.NextKey
-	return h.builder.Place(ctx, yielding{st}, keys)
+	missed := slices.Collect(st.live.Between(h.nextKey, batch.keys[0]))
+	if err := h.builder.Place(ctx, yielding{st}, missed); err != nil {
+		return err
+	}
+	h.nextKey = batch.keys[len(batch.keys)-1] + 1
+	return h.builder.Place(ctx, yielding{batch}, batch.keys)
 }
 
 // tolerance is how far the preview's count may be off. Previewed records that were refused or
 // replaced may be unlike the rest, and have misled the training.
 func (h *headStart) tolerance() int { return h.preview.Records / 100 }
 
-// wake says that there are more records to place.
-func (h *headStart) wake() {
-	if h == nil {
+// offer passes on a batch, unless the builder is still training. It holds the load to the builder's
+// pace, since a builder that fell behind would have to read the records back. So the caller must not
+// have the turn.
+func (h *headStart) offer(batch written) {
+	if h == nil || len(batch.keys) == 0 || !h.trained.Load() {
 		return
 	}
 	select {
-	case h.committed <- struct{}{}:
-	default:
+	case h.committed <- batch:
+	case <-h.ended:
 	}
 }
 
@@ -143,39 +151,4 @@ func (h *headStart) stop() {
 		_ = h.building.Wait() // without a head start, the index is built as usual
 		h.builder = nil
 	}
-}
-
-// previewed has a preview's vectors under the keys that they would get in a new collection.
-type previewed struct {
-	ctx context.Context
-	plugin.Preview
-}
-
-func (p previewed) Vectors(keys []uint64, visit func(int, []float32)) (err error) {
-	defer func() { // the caller of Load could not recover from a panic on this goroutine
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the preview panicked: %v", cause)
-		}
-	}()
-	for i, key := range keys {
-		vector, err := p.Vector(int(key - firstKey))
-		if err = cmp.Or(err, p.ctx.Err()); err != nil {
-			return err
-		}
-		visit(i, vector)
-	}
-	return nil
-}
-
-// yielding has its reader give way to other goroutines. Otherwise Badger's writer, whose pace is the
-// load's, would wait out a whole time slice after each of its syncs.
-type yielding struct{ bisect.VectorSource }
-
-func (y yielding) Vectors(keys []uint64, visit func(int, []float32)) error {
-	const perTurn = 128
-	return y.VectorSource.Vectors(keys, func(i int, vector []float32) {
-		if visit(i, vector); i%perTurn == perTurn-1 {
-			runtime.Gosched()
-		}
-	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bisectdb/bisectdb/codec"
 	"github.com/bisectdb/bisectdb/integration_test/oracle"
 	"github.com/bisectdb/bisectdb/plugin"
 )
@@ -201,10 +202,57 @@ func TestAHeadStartTakesNoMemoryOnThePreviewsWordAlone(t *testing.T) {
 		unindexed := st.fork()
 		defer unindexed.release()
 		unindexed.indexed = false
-		return h.catchUp(t.Context(), unindexed)
+		return h.catchUp(t.Context(), unindexed, written{keys: []uint64{st.NextKey}, payloads: [][]byte{must(codec.EncodeRecord(records[0]))}})
 	}))
 	runtime.ReadMemStats(&after)
 	if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 10*claimed {
 		t.Errorf("%d records cost %d bytes", len(records), bytes)
 	}
+}
+
+// loadOnceTrained loads records, but none until the head start is ready to take each batch.
+func loadOnceTrained(t *testing.T, c *Collection, records []plugin.Record, after func(i int)) (*headStart, error) {
+	l := &loader{Collection: c, waiting: make(chan gathered, 1)}
+	l.source = Source{Preview: previewOf(records), Records: func(yield func(plugin.Record, error) bool) {
+		for deadline := time.Now().Add(time.Minute); !l.ahead.trained.Load(); time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("the head start never trained")
+			}
+		}
+		for i := 0; i < len(records) && yield(records[i], nil); i++ {
+			after(i)
+		}
+	}}
+	err := l.run(t.Context())
+	return l.ahead, err
+}
+
+func TestAHeadStartPlacesEachBatchAndWhatComesBetween(t *testing.T) {
+	const n, dimension = 3*loadRecords + 10, 4
+	records, between := gaussian("", n, dimension), gaussian("query", 10, dimension)
+	_, c := openDefault(t, t.TempDir())
+	h, err := loadOnceTrained(t, c, records, func(i int) {
+		if i == loadRecords { // a load that fails after one batch builds no index
+			broken := slices.Concat(slices.Repeat(between, loadRecords/len(between)), []plugin.Record{{}})
+			if loaded, err := c.Load(t.Context(), Source{Records: stream(broken)}); err == nil || loaded.Stored == 0 {
+				t.Fatalf("the other load gave %+v, %v", loaded, err)
+			}
+		}
+	})
+	noError(t, err)
+	if placed := int(h.nextKey - firstKey); placed != 3*loadRecords+len(between) {
+		t.Errorf("%d records were placed during the load", placed)
+	}
+	expectExact(t, c, vectorsByID(slices.Concat(records, between)))
+}
+
+func TestALoadDoesNotWaitForAHeadStartThatHasGivenUp(t *testing.T) {
+	records := gaussian("", 5*loadRecords, 2)
+	_, c := openDefault(t, t.TempDir())
+	must(loadOnceTrained(t, c, records, func(i int) {
+		if i == 0 {
+			expectNearest(t, c, plugin.Query{Vector: records[0].Vector, K: 1}) // which leaves an index
+		}
+	}))
+	expectExact(t, c, vectorsByID(records))
 }

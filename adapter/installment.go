@@ -37,7 +37,7 @@ func (l *loader) flush(ctx context.Context, b gathered) error {
 	if err != nil {
 		return err
 	}
-	l.ahead.wake()
+	l.latest = written{in.added, in.payloads}
 	if l.early != nil { // it does not hold this state, so it is good only while that stays current
 		l.early.base, l.early.next.indexes = l.current, l.current.indexes
 	}

@@ -69,6 +69,7 @@ type loader struct {
 	committing errgroup.Group // at most one commit, which has the fields below to itself
 	progress
 	census *census
+	latest written      // the last batch committed
 	early  *installment // made from the waiting batch; the loader owns its transaction
 }
 
@@ -105,7 +106,7 @@ func (l *loader) run(ctx context.Context) error {
 		if err := l.flush(ctx, l.next); err != nil {
 			return err
 		}
-		l.census = nil // the index needs the memory
+		l.census, l.latest = nil, written{} // the index needs the memory
 		if err := l.ahead.finish(ctx, l.Collection); err != nil {
 			return err
 		}
@@ -178,8 +179,11 @@ func (l *loader) startCommit(ctx context.Context, onFailure func()) {
 		if err != nil {
 			l.dropEarly()
 			onFailure()
+			return err
 		}
-		return err
+		l.ahead.offer(l.latest)
+		l.latest = written{}
+		return nil
 	})
 	<-started
 }
