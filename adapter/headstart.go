@@ -16,9 +16,10 @@ import (
 // the source's preview, and then places the records as they are committed. A nil one does nothing.
 type headStart struct {
 	preview   plugin.Preview
-	committed chan written // batches for the builder; closed when no more will come
-	trained   atomic.Bool
-	ended     <-chan struct{} // closed once the builder takes no more
+	fromKey   uint64          // the collection's next key at the start
+	committed chan written    // batches for the builder; closed when no more will come
+	placing   atomic.Bool     // from the end of training until the builder takes no more
+	ended     <-chan struct{} // closed at that point
 	cancel    context.CancelFunc
 
 	building errgroup.Group // has the fields below to itself
@@ -32,7 +33,7 @@ const (
 	trustedShare  = 32 // the index gets its memory once one in so many records has come
 )
 
-var errNoUse = errors.New("another call has indexed the collection, or it has outgrown the preview")
+var errNoUse = errors.New("the collection has an index, or has had more records than the preview shows")
 
 // startAhead returns a head start if the collection is empty. The caller has the turn.
 func (c *Collection) startAhead(ctx context.Context, preview plugin.Preview) *headStart {
@@ -42,21 +43,34 @@ func (c *Collection) startAhead(ctx context.Context, preview plugin.Preview) *he
 	st := c.current.fork()
 	c.dropIndex(st) // of nothing, but each commit would keep it up to date
 	c.publish(st)
-	h := &headStart{preview: preview, committed: make(chan written, 2), nextKey: firstKey}
+	h := &headStart{preview: preview, committed: make(chan written, 2), fromKey: st.NextKey, nextKey: st.NextKey}
 	ctx, h.cancel = context.WithCancel(ctx)
 	h.ended = ctx.Done()
 	h.building.Go(func() error {
 		defer h.cancel()
-		return c.db.call(ctx, func(ctx context.Context) error { return h.follow(ctx, c) })
+		err := c.db.call(ctx, func(ctx context.Context) error { return h.follow(ctx, c) })
+		if err != nil {
+			h.giveUp()
+		}
+		return err
 	})
 	return h
+}
+
+// giveUp frees the builder's memory for the index that will be built in its place.
+func (h *headStart) giveUp() {
+	h.placing.Store(false)
+	h.builder = nil
+	for len(h.committed) > 0 {
+		<-h.committed
+	}
 }
 
 func (h *headStart) follow(ctx context.Context, c *Collection) error {
 	if err := h.train(ctx, c.metric); err != nil {
 		return err
 	}
-	h.trained.Store(true)
+	h.placing.Store(true)
 	for {
 		select {
 		case batch, more := <-h.committed:
@@ -89,10 +103,11 @@ func (h *headStart) train(ctx context.Context, metric plugin.Metric) error {
 	return err
 }
 
-// catchUp places a batch, after any earlier records that it has missed.
+// catchUp places a batch, after any earlier records that it has missed. It leaves them for later
+// while they are few. Records that have been replaced count against the preview, since they take room too.
 func (h *headStart) catchUp(ctx context.Context, st *state, batch written) error {
 	switch {
-	case st.indexed || st.Count > h.preview.Records+h.tolerance():
+	case st.indexed || st.NextKey-h.fromKey > uint64(h.preview.Records+h.tolerance()):
 		return errNoUse
 	case st.Count < h.preview.Records/trustedShare:
 		return nil
@@ -109,11 +124,11 @@ func (h *headStart) catchUp(ctx context.Context, st *state, batch written) error
 // replaced may be unlike the rest, and have misled the training.
 func (h *headStart) tolerance() int { return h.preview.Records / 100 }
 
-// offer passes on a batch, unless the builder is still training. It holds the load to the builder's
+// offer passes on a batch, if the builder is taking them. It holds the load to the builder's
 // pace, since a builder that fell behind would have to read the records back. So the caller must not
 // have the turn.
 func (h *headStart) offer(batch written) {
-	if h == nil || len(batch.keys) == 0 || !h.trained.Load() {
+	if h == nil || len(batch.keys) == 0 || !h.placing.Load() {
 		return
 	}
 	select {

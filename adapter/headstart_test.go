@@ -192,7 +192,7 @@ func TestAHeadStartTakesNoMemoryOnThePreviewsWordAlone(t *testing.T) {
 	records := gaussian("", 20, 4)
 	_, c := openDefault(t, t.TempDir())
 	must(c.Upsert(t.Context(), records...))
-	h := &headStart{nextKey: firstKey, preview: plugin.Preview{
+	h := &headStart{fromKey: firstKey, nextKey: firstKey, preview: plugin.Preview{
 		Records: claimed, Vector: func(i int) ([]float32, error) { return records[i%len(records)].Vector, nil },
 	}}
 	noError(t, h.train(t.Context(), c.metric))
@@ -211,48 +211,66 @@ func TestAHeadStartTakesNoMemoryOnThePreviewsWordAlone(t *testing.T) {
 }
 
 // loadOnceTrained loads records, but none until the head start is ready to take each batch.
-func loadOnceTrained(t *testing.T, c *Collection, records []plugin.Record, after func(i int)) (*headStart, error) {
+func loadOnceTrained(t *testing.T, c *Collection, preview plugin.Preview, records []plugin.Record, after func(*headStart, int)) {
 	l := &loader{Collection: c, waiting: make(chan gathered, 1)}
-	l.source = Source{Preview: previewOf(records), Records: func(yield func(plugin.Record, error) bool) {
-		for deadline := time.Now().Add(time.Minute); !l.ahead.trained.Load(); time.Sleep(time.Millisecond) {
+	l.source = Source{Preview: preview, Records: func(yield func(plugin.Record, error) bool) {
+		for deadline := time.Now().Add(time.Minute); !l.ahead.placing.Load(); time.Sleep(time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Fatal("the head start never trained")
 			}
 		}
 		for i := 0; i < len(records) && yield(records[i], nil); i++ {
-			after(i)
+			after(l.ahead, i)
 		}
 	}}
-	err := l.run(t.Context())
-	return l.ahead, err
+	noError(t, l.run(t.Context()))
 }
 
-func TestAHeadStartPlacesEachBatchAndWhatComesBetween(t *testing.T) {
+func TestAHeadStartAllowsForAnotherWriterBetweenItsBatches(t *testing.T) {
 	const n, dimension = 3*loadRecords + 10, 4
 	records, between := gaussian("", n, dimension), gaussian("query", 10, dimension)
 	_, c := openDefault(t, t.TempDir())
-	h, err := loadOnceTrained(t, c, records, func(i int) {
-		if i == loadRecords { // a load that fails after one batch builds no index
+	var head *headStart
+	loadOnceTrained(t, c, previewOf(records), records, func(h *headStart, i int) {
+		if head = h; i == loadRecords { // a load that fails after one batch builds no index
 			broken := slices.Concat(slices.Repeat(between, loadRecords/len(between)), []plugin.Record{{}})
 			if loaded, err := c.Load(t.Context(), Source{Records: stream(broken)}); err == nil || loaded.Stored == 0 {
 				t.Fatalf("the other load gave %+v, %v", loaded, err)
 			}
 		}
 	})
-	noError(t, err)
-	if placed := int(h.nextKey - firstKey); placed != 3*loadRecords+len(between) {
-		t.Errorf("%d records were placed during the load", placed)
+	if passed := int(head.nextKey - firstKey); passed != 3*loadRecords+len(between) {
+		t.Errorf("the head start got through %d records", passed)
 	}
 	expectExact(t, c, vectorsByID(slices.Concat(records, between)))
 }
 
-func TestALoadDoesNotWaitForAHeadStartThatHasGivenUp(t *testing.T) {
-	records := gaussian("", 5*loadRecords, 2)
-	_, c := openDefault(t, t.TempDir())
-	must(loadOnceTrained(t, c, records, func(i int) {
-		if i == 0 {
-			expectNearest(t, c, plugin.Query{Vector: records[0].Vector, K: 1}) // which leaves an index
-		}
-	}))
-	expectExact(t, c, vectorsByID(records))
+func TestAHeadStartThatIsOfNoUseFreesItsMemoryAndHoldsUpNothing(t *testing.T) {
+	distinct := gaussian("", 5*loadRecords, 2)
+	for name, c := range map[string]struct {
+		shown, loaded []plugin.Record
+		search        bool
+	}{
+		"a search builds an index": {distinct, distinct, true},
+		"the IDs repeat":           {distinct[:loadRecords], slices.Repeat(distinct[:loadRecords], 5), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, collection := openDefault(t, t.TempDir())
+			loadOnceTrained(t, collection, previewOf(c.shown), c.loaded, func(h *headStart, i int) {
+				if i == 0 && c.search {
+					expectNearest(t, collection, plugin.Query{Vector: distinct[0].Vector, K: 1})
+				} else if i == len(c.loaded)-1 {
+					select {
+					case <-h.ended:
+					case <-time.After(time.Minute):
+						t.Fatal("the head start goes on")
+					}
+					if h.builder != nil {
+						t.Error("it has kept its builder")
+					}
+				}
+			})
+			expectExact(t, collection, vectorsByID(c.loaded))
+		})
+	}
 }

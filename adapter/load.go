@@ -30,7 +30,8 @@ type Source struct {
 	// Reject, if set, is told why the record just yielded cannot be stored. It returns nil to leave
 	// that record out, or an error to end the load. Without it, such a record ends the load.
 	Reject func(error) error
-	// Preview, if set, lets a load into an empty collection do much of its indexing while it writes.
+	// Preview, if set, lets a load into an empty collection do most of its indexing while it writes.
+	// The load then keeps to the pace of the indexing, and holds up to three more batches for it.
 	Preview plugin.Preview
 }
 

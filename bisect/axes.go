@@ -75,14 +75,14 @@ func (t *trainer) orthonormal(ctx context.Context, rows []float32, stride, passe
 	var lengths [perRound]float64
 	for done := 0; done < len(basis); done += perRound {
 		round := basis[done:min(len(basis), done+perRound)]
-		// Most of the first pass is across the axes of earlier rounds, so it can use all cores.
+		// Most of the first pass involves only the axes of earlier rounds, so it can use all cores.
 		err := parallel.Chunks(ctx, len(round), perTask, func(start, end int) error {
 			for i := start; i < end; i++ {
 				round[i] = make([]float64, t.dimension)
 				accumulate(round[i], rows[(done+i)*stride:][:t.dimension])
 				lengths[i] = floats.Norm(round[i], 2)
 			}
-			turnAcross(basis[:done], round[start:end]...)
+			orthogonalize(basis[:done], round[start:end]...)
 			return nil
 		})
 		if err != nil {
@@ -90,11 +90,11 @@ func (t *trainer) orthonormal(ctx context.Context, rows []float32, stride, passe
 		}
 		for i, v := range round {
 			earlier := basis[:done+i]
-			turnAcross(round[:i], v)
-			for !normalizeAcross(earlier, v, passes-1, lengths[i]) {
+			orthogonalize(round[:i], v)
+			for !finishAxis(earlier, v, passes-1, lengths[i]) {
 				randomize(v, t.rng) // the data has too low a rank to supply this axis
 				lengths[i] = floats.Norm(v, 2)
-				turnAcross(earlier, v)
+				orthogonalize(earlier, v)
 			}
 			for j, x := range v {
 				points[(done+i)*t.stride+j] = float32(x)
@@ -104,8 +104,8 @@ func (t *trainer) orthonormal(ctx context.Context, rows []float32, stride, passe
 	return points, nil
 }
 
-// turnAcross takes from each vector its part along the basis.
-func turnAcross(basis [][]float64, vectors ...[]float64) {
+// orthogonalize takes from each vector its part along the basis.
+func orthogonalize(basis [][]float64, vectors ...[]float64) {
 	for _, b := range basis {
 		for _, v := range vectors {
 			floats.AddScaled(v, -floats.Dot(v, b), b)
@@ -113,11 +113,11 @@ func turnAcross(basis [][]float64, vectors ...[]float64) {
 	}
 }
 
-// normalizeAcross makes v a unit vector after that many more passes, unless too little is left of
+// finishAxis makes v a unit vector after that many more passes, unless too little is left of
 // the length that it had before the first.
-func normalizeAcross(basis [][]float64, v []float64, passes int, before float64) bool {
+func finishAxis(basis [][]float64, v []float64, passes int, before float64) bool {
 	for range passes {
-		turnAcross(basis, v)
+		orthogonalize(basis, v)
 	}
 	after := floats.Norm(v, 2)
 	floats.Scale(1/after, v)

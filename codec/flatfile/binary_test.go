@@ -86,6 +86,10 @@ func TestParquet(t *testing.T) {
 	type half struct {
 		V [][2]byte `parquet:",list"`
 	}
+	type decimal struct {
+		X int32 `parquet:",decimal(2:9)"`
+		Y int64 `parquet:",decimal(2:18)"`
+	}
 	type repeated struct{ V []float32 }
 	plain := parquetFile(repeated{[]float32{1, 2}})
 	for _, c := range []fileCase{
@@ -97,6 +101,7 @@ func TestParquet(t *testing.T) {
 		{name: "uint32.parquet", content: parquetFile(struct{ V []uint32 }{[]uint32{1 << 31, 1}}), want: "[2.1474836e+09 1]"},
 		{name: "int64.parquet", content: parquetFile(struct{ V []int64 }{[]int64{-1 << 40, 1}}), want: "[-1.0995116e+12 1]"},
 		{name: "uint64.parquet", content: parquetFile(struct{ V []uint64 }{[]uint64{1 << 63, 1}}), want: "[9.223372e+18 1]"},
+		{name: "decimal.parquet", content: parquetFile(decimal{125, -50}), want: "[1.25 -0.5]"},
 		{name: "half.parquet", content: parquetFile(half{[][2]byte{{0, 0x3c}, {0, 0xb8}}}), want: "[1 -0.5]"},
 		{name: "unnamed", content: plain, want: "[1 2]"},
 		{name: "gap.parquet", content: parquetFile(repeated{[]float32{1}}, repeated{}), fails: []string{`row 2, column 1 ("V")`, "missing"}},

@@ -15,7 +15,7 @@ type parquetNumbers struct {
 	leaf           parquet.Type
 	isList         bool
 	isHalf         bool
-	isPlainInteger bool // if it is an integer at all: it means what its bits do as a signed one
+	isPlainInteger bool // any integers need no scaling, and can be read as signed
 }
 
 func numbersOf(field parquet.Node) parquetNumbers {

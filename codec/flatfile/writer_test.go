@@ -1,8 +1,10 @@
 package flatfile
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -92,5 +94,26 @@ func TestWriteRefuses(t *testing.T) {
 		records := []plugin.Record{{Vector: []float32{1}}, {Vector: []float32{1, 2}}, {Vector: []float32{float32(math.NaN())}}}
 		_, err := WriteFile(filepath.Join(t.TempDir(), name), "", each(records))
 		wantError(t, err, want)
+	}
+}
+
+// fullDisk takes so many bytes.
+type fullDisk int
+
+func (d *fullDisk) Write(p []byte) (int, error) {
+	if *d -= fullDisk(len(p)); *d < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return len(p), nil
+}
+
+// The last of a gzip stream is written only when it is closed.
+func TestAGzippedExportFailsIfAnyOfItIsLost(t *testing.T) {
+	var whole bytes.Buffer
+	must(writeZipped(&whole, JSONL, each(awkwardRecords())))
+	for _, room := range []int{0, whole.Len() / 2, whole.Len() - 1} {
+		if _, err := writeZipped(new(fullDisk(room)), JSONL, each(awkwardRecords())); !errors.Is(err, io.ErrShortWrite) {
+			t.Errorf("with room for %d of %d bytes, got %v", room, whole.Len(), err)
+		}
 	}
 }

@@ -34,7 +34,7 @@ func Ceil16(x float32) float32 {
 	return math.Float32frombits((math.Float32bits(x) + 0xFFFF) & highHalf)
 }
 
-// Pack writes one sample's words, a line's after another's, into code. Levels run from 0 to 15.
+// Pack writes one sample's code in one piece: its word for each line in turn. Levels run from 0 to 15.
 func Pack(code []byte, side Side, levels []byte) {
 	put := func(line int, word uint32) { binary.LittleEndian.PutUint32(code[4*line:], word) }
 	put(0, math.Float32bits(side.Norm)&highHalf|math.Float32bits(side.Step)>>16)
