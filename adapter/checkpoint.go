@@ -42,7 +42,8 @@ func (c *Collection) saveIndex(ctx context.Context, share int) error {
 	out := &chunkWriter{space: st.space}
 	out.Generation = previous.Generation + 1
 	err := c.db.inBatch(ctx, func(b *batch) error {
-		if out.batch = b; st.snapshot != nil {
+		out.batch = b
+		if st.snapshot != nil {
 			if err := st.snapshot.Save(out); err != nil {
 				return err
 			}

@@ -22,11 +22,12 @@ type installment struct {
 	progress // once it is committed
 }
 
-// flush commits a batch with the bookmark, even if ctx ends meanwhile. The caller has the turn.
-func (l *loader) flush(ctx context.Context, b gathered) error {
+// flush commits a batch with the bookmark, even if ctx ends meanwhile, and returns the records that
+// it added. The caller has the turn.
+func (l *loader) flush(ctx context.Context, b gathered) (written, error) {
 	in, err := l.ready(ctx, b)
 	if err != nil {
-		return err
+		return written{}, err
 	}
 	if in.filled != nil {
 		defer in.filled.Discard()
@@ -35,16 +36,15 @@ func (l *loader) flush(ctx context.Context, b gathered) error {
 	err = l.apply(ctx, in.change, in.settled)
 	l.early = finish()
 	if err != nil {
-		return err
+		return written{}, err
 	}
-	l.latest = written{in.added, in.payloads}
 	if l.early != nil { // it does not hold this state, so it is good only while that stays current
 		l.early.base, l.early.next.indexes = l.current, l.current.indexes
 	}
 	if l.progress, l.census = in.progress, in.census; l.census != nil {
 		l.census.nextKey = in.next.NextKey
 	}
-	return nil
+	return written{in.added, in.payloads}, nil
 }
 
 // ready returns the batch as an installment that follows the current state.

@@ -50,7 +50,10 @@ func (h *handLoad) step() (early bool, err error) {
 		return commit(e, txn)
 	}
 	defer func() { h.db.commit = commit }()
-	err = h.writing(h.t.Context(), func(ctx context.Context) error { return h.flush(ctx, b) })
+	err = h.writing(h.t.Context(), func(ctx context.Context) error {
+		_, err := h.flush(ctx, b)
+		return err
+	})
 	return early, err
 }
 

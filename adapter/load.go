@@ -70,7 +70,6 @@ type loader struct {
 	committing errgroup.Group // at most one commit, which has the fields below to itself
 	progress
 	census *census
-	latest written      // the last batch committed
 	early  *installment // made from the waiting batch; the loader owns its transaction
 }
 
@@ -104,10 +103,10 @@ func (l *loader) run(ctx context.Context) error {
 		return err
 	}
 	err = l.writing(ctx, func(ctx context.Context) error {
-		if err := l.flush(ctx, l.next); err != nil {
+		if _, err := l.flush(ctx, l.next); err != nil {
 			return err
 		}
-		l.census, l.latest = nil, written{} // the index needs the memory
+		l.census = nil // the index needs the memory
 		if err := l.ahead.finish(ctx, l.Collection); err != nil {
 			return err
 		}
@@ -173,17 +172,18 @@ func (l *loader) startCommit(ctx context.Context, onFailure func()) {
 	l.next.records, l.next.bytes = make([]encoded, 0, len(full.records)), 0
 	l.committing.Go(func() error {
 		defer close(started)
-		err := l.writing(ctx, func(ctx context.Context) error {
+		var added written
+		err := l.writing(ctx, func(ctx context.Context) (err error) {
 			started <- struct{}{}
-			return l.flush(ctx, full)
+			added, err = l.flush(ctx, full)
+			return err
 		})
 		if err != nil {
 			l.dropEarly()
 			onFailure()
 			return err
 		}
-		l.ahead.offer(l.latest)
-		l.latest = written{}
+		l.ahead.offer(added)
 		return nil
 	})
 	<-started
